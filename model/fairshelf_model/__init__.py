@@ -1,0 +1,1 @@
+"""The Fairshelf models: arrays in, arrays out."""

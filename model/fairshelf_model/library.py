@@ -1,0 +1,109 @@
+"""What the models learn from. Books and readers are rows here; their ids stay in the service."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from enum import IntEnum
+from typing import Self
+
+import numpy as np
+
+from fairshelf_model.arrays import Floats, Ints, Mask
+
+Progress = Callable[[str, float], None]
+"""Told the name of the current stage, and how much of the whole is done, from 0 to 1."""
+
+
+class Kind(IntEnum):
+    """Ordered by strength: of two events at the same moment, the stronger stands."""
+
+    VIEW = 0
+    WANT = 1
+    DISMISS = 2
+    READ = 3
+
+
+@dataclass(frozen=True)
+class Ratings:
+    """At most one entry for a reader and a book, ordered by reader."""
+
+    readers: Ints
+    books: Ints
+    stars: Floats
+
+    def __len__(self) -> int:
+        return len(self.books)
+
+    def __getitem__(self, chosen: Mask | Ints | slice) -> Self:
+        return type(self)(*(column[chosen] for column in vars(self).values()))
+
+    @classmethod
+    def joined(cls, pieces: Sequence[Self]) -> Self:
+        return cls(*map(np.concatenate, zip(*(vars(piece).values() for piece in pieces), strict=True)))
+
+    def of_reader(self, reader: int) -> Self:
+        start, end = self.readers.searchsorted(np.array([reader, reader + 1], self.readers.dtype))
+        return self[start:end]
+
+
+@dataclass(frozen=True)
+class Interactions(Ratings):
+    """Each reader's are oldest first. `stars` is NaN where there is no rating."""
+
+    kinds: Ints
+    times: Floats
+    """Seconds since 1970; NaN where undated."""
+
+    def ratings(self) -> Ratings:
+        rated = ~np.isnan(self.stars)
+        return Ratings(self.readers[rated], self.books[rated], self.stars[rated])
+
+
+@dataclass(frozen=True)
+class KnowledgeGraph:
+    """Links from books to entities, ordered by book, with each pair listed once."""
+
+    book_count: int
+    books: Ints
+    entities: Ints
+    relations: Ints
+    entity_keys: Ints
+    """A sorted hash of each entity's name, by which a book added later finds its entities."""
+
+    @property
+    def entity_count(self) -> int:
+        return len(self.entity_keys)
+
+    @property
+    def relation_count(self) -> int:
+        return int(self.relations.max(initial=0)) + 1
+
+    def entity_sizes(self) -> Ints:
+        return np.bincount(self.entities, minlength=self.entity_count)
+
+    def __getitem__(self, links: Mask) -> Self:
+        return replace(
+            self,
+            books=self.books[links],
+            entities=self.entities[links],
+            relations=self.relations[links],
+        )
+
+    def shared(self) -> Self:
+        """Without the entities of a single book, which connect nothing."""
+        links = self[self.entity_sizes()[self.entities] > 1]
+        kept, entities = np.unique(links.entities, return_inverse=True)
+        return replace(links, entities=entities, entity_keys=self.entity_keys[kept])
+
+
+@dataclass(frozen=True)
+class Library:
+    reader_count: int
+    interactions: Interactions
+    graph: KnowledgeGraph
+    """What makes books alike to a reader."""
+    traits: KnowledgeGraph
+    """The graph and more, such as title words: what hints at how a book will be rated."""
+
+    @property
+    def book_count(self) -> int:
+        return self.graph.book_count

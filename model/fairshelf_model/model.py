@@ -1,0 +1,22 @@
+"""Both models together, as training leaves them and a bundle holds them."""
+
+from dataclasses import dataclass
+
+from fairshelf_model.config import TrainingConfig
+from fairshelf_model.library import Interactions
+from fairshelf_model.ratings.estimator import Estimator
+from fairshelf_model.recommender.feedback import Taste, liking
+from fairshelf_model.recommender.scorer import Recommender
+from fairshelf_model.report import Report
+
+
+@dataclass(frozen=True)
+class Model:
+    config: TrainingConfig
+    report: Report
+    recommender: Recommender
+    ratings: Estimator
+
+    def taste_of(self, history: Interactions, reader: int | None) -> Taste:
+        """One reader's books, with each rating read against that reader's bias."""
+        return Taste(history.books, liking(history, self.ratings.reader(history.ratings()).bias), reader)

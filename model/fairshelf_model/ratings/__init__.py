@@ -1,0 +1,1 @@
+"""Debiased book scores and reader bias."""

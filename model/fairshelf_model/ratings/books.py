@@ -1,0 +1,85 @@
+"""A book's score: its prior, moved by its votes, with suspect piles counted as less than they are."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from fairshelf_model.arrays import Floats, Ints
+from fairshelf_model.ratings.tally import STARS, Tally
+
+QUALITY_GRID = np.linspace(1, 5, 41)
+_SEASONED_PRIOR_VOTES = 30
+_TOLERATED_EXCESS = 1.3
+_TOLERATED_DEVIATIONS = 2.0
+_ROUNDS = 3
+
+
+class Scores(NamedTuple):
+    quality: Floats
+    variance: Floats
+    vote_mean: Floats
+    """The weighted mean of the corrected votes; the prior where there are none."""
+    vote_precision: Floats
+    discounted: Floats
+    """(books, STARS): how many votes were set aside as part of a pile."""
+
+
+@dataclass(frozen=True)
+class BookModel:
+    prior: Floats
+    """(books + 1,). The last entry stands for any book added since."""
+    prior_variance: Floats
+    star_shares: Floats
+    """(QUALITY_GRID, STARS): how this library's raters spread their stars over a book of each quality."""
+
+    def score(self, books: Ints, tally: Tally) -> Scores:
+        """`tally` holds one row for each of `books`."""
+        rows = np.minimum(books, len(self.prior) - 1)
+        prior, prior_precision = self.prior[rows], 1 / self.prior_variance[rows]
+        kept = np.ones_like(tally.counts)
+        for round_ in range(_ROUNDS + 1):
+            precision, total = np.einsum("bcs,bcsm->mb", kept, tally.cells[..., 1:])
+            quality = (total + prior * prior_precision) / (precision + prior_precision)
+            if round_ < _ROUNDS:
+                kept = self._share_kept(tally.counts, quality)
+        voted = tally.counts.any((1, 2))
+        return Scores(
+            quality=np.clip(quality, 1, 5),
+            variance=1 / (precision + prior_precision),
+            vote_mean=np.divide(total, precision, out=prior.copy(), where=voted),
+            vote_precision=precision * voted,
+            discounted=((1 - kept) * tally.counts).sum(1),
+        )
+
+    def _share_kept(self, counts: Floats, quality: Floats) -> Floats:
+        """Caps each band's count of a star at what its other votes on the book make plausible.
+
+        An honest crowd spreads over the stars; a campaign piles onto one. Seasoned raters are never
+        capped, and their own spread over the book widens what is plausible for the others.
+        """
+        place = np.interp(quality, QUALITY_GRID, np.arange(len(QUALITY_GRID)))[:, None]
+        below = np.minimum(place[:, 0].astype(np.int64), len(QUALITY_GRID) - 2)
+        above = place - below[:, None]
+        usual = self.star_shares[below] * (1 - above) + self.star_shares[below + 1] * above
+        seasoned = counts[:, -1] + _SEASONED_PRIOR_VOTES * usual
+        shares = np.maximum(usual, seasoned / seasoned.sum(1, keepdims=True))[:, None]  # (books, 1, STARS)
+        # Given the votes for other stars, the count of this one is negative binomial.
+        expected = (counts.sum(2, keepdims=True) - counts + 1) * shares / (1 - shares)
+        plausible = 1 + _TOLERATED_EXCESS * expected + _TOLERATED_DEVIATIONS * np.sqrt(expected / (1 - shares))
+        kept: Floats = np.minimum(plausible / np.maximum(counts, 1), 1)
+        kept[:, -1] = 1
+        return kept
+
+
+def fit_star_shares(tally: Tally, quality: Floats) -> Floats:
+    """A smoothed histogram for each quality, which falls back on a binomial where books are few."""
+    chance = np.clip((QUALITY_GRID[:, None] - 1) / 4, 0.03, 0.97)
+    binomial = np.array([1, 4, 6, 4, 1]) * chance ** np.arange(STARS) * (1 - chance) ** np.arange(STARS)[::-1]
+    histograms = tally.counts.sum(1)
+    # No single book, however much rated, sets what is usual.
+    histograms *= np.minimum(1, 50 / np.maximum(histograms.sum(1, keepdims=True), 1))
+    nearness = np.exp(-0.5 * ((QUALITY_GRID[:, None] - quality) / 0.1) ** 2)
+    counts = nearness @ histograms + 50 * (0.95 * binomial + 0.05 / STARS)
+    shares: Floats = counts / counts.sum(1, keepdims=True)
+    return shares

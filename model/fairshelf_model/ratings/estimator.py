@@ -1,0 +1,44 @@
+"""A trained rating model, with the votes that it counted."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from fairshelf_model.library import Ratings
+from fairshelf_model.ratings.books import BookModel
+from fairshelf_model.ratings.heads import TasteHead
+from fairshelf_model.ratings.raters import RaterModel
+from fairshelf_model.ratings.summary import INTERVAL_DEVIATIONS, Summaries
+from fairshelf_model.ratings.tally import Tally
+
+
+class ReaderEstimate(NamedTuple):
+    ratings: int
+    bias: float
+    low: float
+    high: float
+    noise: float
+    """The standard deviation of a rating around the book's quality plus this bias."""
+
+
+@dataclass(frozen=True)
+class Estimator:
+    mean: float
+    bias_spread: float
+    raters: RaterModel
+    books: BookModel
+    taste: TasteHead | None
+    counted: Ratings
+    """The ratings in the tally, so that one which changes later can be taken out again."""
+    tally: Tally
+    summaries: Summaries
+
+    def reader(self, ratings: Ratings) -> ReaderEstimate:
+        """From one reader's ratings, of which there may be none."""
+        if not len(ratings):
+            reach = INTERVAL_DEVIATIONS * self.bias_spread
+            return ReaderEstimate(0, 0.0, -reach, reach, self.raters.noise_variance**0.5)
+        raters, _ = self.raters.judge(ratings)
+        bias, reach = float(raters.bias[0]), INTERVAL_DEVIATIONS * float(np.sqrt(raters.bias_variance[0]))
+        return ReaderEstimate(len(ratings), bias, bias - reach, bias + reach, float(np.sqrt(raters.noise_variance[0])))

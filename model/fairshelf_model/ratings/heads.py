@@ -1,0 +1,63 @@
+"""The trained rating network's heads in NumPy, for readers and books that it never saw."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from fairshelf_model.arrays import Floats, Ints, sum_by
+
+READER_INPUTS = 4
+
+
+def reader_inputs(book_features: Floats, owners: Ints, counts: Ints) -> Floats:
+    """One step of convolution: each reader's books, by their features and not by the reader's ratings.
+
+    `book_features` is (ratings, features), quality first; quality itself would leak the rating.
+    """
+    sums = [sum_by(owners, column, len(counts)) / (counts + 1) for column in book_features.T[1:]]
+    return np.column_stack([*sums, np.log1p(counts) / 2 - 1, 1 / (counts + 1)])
+
+
+@dataclass(frozen=True)
+class Perceptron:
+    hidden: Floats
+    hidden_bias: Floats
+    output: Floats
+    output_bias: Floats
+
+    def __call__(self, inputs: Floats) -> Floats:
+        outputs: Floats = np.tanh(inputs @ self.hidden + self.hidden_bias) @ self.output + self.output_bias
+        return outputs
+
+
+@dataclass(frozen=True)
+class PriorHead:
+    """Eq. 5 or 6, giving a mean and a variance."""
+
+    network: Perceptron
+
+    @classmethod
+    def constant(cls, inputs: int, variance: float) -> Self:
+        return cls(Perceptron(np.zeros((inputs, 1)), np.zeros(1), np.zeros((1, 2)), np.array([0, np.log(variance)])))
+
+    def __call__(self, inputs: Floats) -> tuple[Floats, Floats]:
+        outputs = self.network(inputs)
+        return outputs[:, 0], np.exp(outputs[:, 1])
+
+
+@dataclass(frozen=True)
+class TasteHead:
+    """Eq. 12 to 14: how much more than others a reader will like a book."""
+
+    messages: Floats
+    """(books, factors): what a star of surprise at each book says about its reader."""
+    reader_network: Perceptron
+    book_factors: Floats
+
+    def __call__(self, rated: Ints, surprises: Floats, books: Ints) -> Floats:
+        count = len(self.messages)
+        known = rated < count
+        heard = surprises[known] @ self.messages[rated[known]] / np.sqrt(known.sum() + 1)
+        reader = self.reader_network(heard) - self.reader_network(np.zeros_like(heard))
+        return np.where(books < count, self.book_factors[np.minimum(books, count - 1)] @ reader, 0)

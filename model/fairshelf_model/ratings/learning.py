@@ -1,0 +1,105 @@
+"""Gradient descent for the rating network's heads, each stopped on data that it does not see."""
+
+from collections.abc import Callable
+from copy import deepcopy
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from fairshelf_model.arrays import Floats, Ints, Mask
+from fairshelf_model.config import RatingConfig
+from fairshelf_model.propagation import Edges, array, tensor
+from fairshelf_model.ratings.heads import PriorHead, TasteHead
+from fairshelf_model.ratings.network import PriorNetwork, TasteNetwork, agreement_loss
+
+_LEAST_NODES = 200
+_MOST_NODES = 40_000
+_LEAST_RATINGS = 1000
+_STEPS_IN_ROUND = 10
+_MOST_ROUNDS = 25
+_PATIENCE = 3
+_HIDDEN_SHARE = 0.2
+_MOST_HIDDEN = 100_000
+
+
+def fit_prior(
+    inputs: Floats, observed: Floats, noise_variance: Floats, variance: float, random: np.random.Generator
+) -> PriorHead:
+    """Learns where nodes like each one lie and how widely, starting from zero and `variance`."""
+    if len(inputs) < _LEAST_NODES:
+        return PriorHead.constant(inputs.shape[1], variance)
+    network = PriorNetwork(inputs.shape[1], variance)
+    nodes = random.permutation(len(inputs))[:_MOST_NODES]
+
+    def loss_on(chosen: Ints) -> Callable[[], Tensor]:
+        features, targets, noise = (tensor(values[chosen]) for values in (inputs, observed, noise_variance))
+        return lambda: agreement_loss(network(features), targets, noise)
+
+    _descend(network, loss_on(nodes[len(nodes) // 4 :]), loss_on(nodes[: len(nodes) // 4]), rate=0.01, decay=0.3)
+    return PriorHead(network.export())
+
+
+def fit_taste(
+    owners: Ints, books: Ints, surprises: Floats, book_count: int, config: RatingConfig, random: np.random.Generator
+) -> tuple[TasteHead | None, float | None, float | None]:
+    """Learns to predict hidden ratings' surprises. Gives the held-out RMSE without and with the result."""
+    if len(books) < _LEAST_RATINGS:
+        return None, None, None
+    held = random.random(len(books)) < min(0.1, _MOST_HIDDEN / 2 / len(books))
+    plain = float(np.sqrt(np.mean(surprises[held] ** 2)))
+    if not config.factorisation:
+        return None, plain, plain
+    shape = int(owners[-1]) + 1, book_count
+    network, edges = TasteNetwork(shape, config.factors, config.convolution), Edges(owners, books, shape)
+    book_scale = tensor((np.bincount(books, minlength=book_count)[:, None] + 1.0) ** -0.5)
+
+    def factors(visible: Mask) -> tuple[Tensor, Tensor]:
+        # Centred again on what is visible: surprises that sum to zero would give the hidden ones away.
+        counts = np.bincount(owners, visible) + 1
+        shown = surprises - (np.bincount(owners, surprises * visible) / counts)[owners]
+        pair: tuple[Tensor, Tensor] = network(edges.weighted(shown * visible * (counts**-0.5)[owners]), book_scale)
+        return pair
+
+    def loss(hidden: Mask, visible: Mask) -> Tensor:
+        readers, candidates = factors(visible)
+        pairs = readers.index_select(0, tensor(owners[hidden])) * candidates.index_select(0, tensor(books[hidden]))
+        return (pairs.sum(1) - tensor(surprises[hidden])).square().mean()
+
+    def training_loss() -> Tensor:
+        hidden = ~held & (random.random(len(books)) < _HIDDEN_SHARE)
+        return loss(hidden, ~held & ~hidden)
+
+    error = _descend(network, training_loss, lambda: loss(held, ~held), rate=0.02, decay=0.5) ** 0.5
+    if error >= plain:
+        return None, plain, plain
+    if not config.convolution:
+        return None, plain, error
+    book_factors = array(factors(np.ones(len(books), bool))[1])
+    return TasteHead(array(network.messages), network.reader_network.export(), book_factors), plain, error
+
+
+def _descend(
+    network: nn.Module,
+    training_loss: Callable[[], Tensor],
+    validation_loss: Callable[[], Tensor],
+    rate: float,
+    decay: float,
+) -> float:
+    """Leaves the network at its least validation loss, and returns that."""
+    optimiser = torch.optim.AdamW(network.parameters(), rate, weight_decay=decay, fused=True)
+    best, best_state, misses = np.inf, {}, 0
+    for _ in range(_MOST_ROUNDS):
+        with torch.no_grad():
+            loss = validation_loss().item()
+        misses = 0 if loss < best - 1e-4 else misses + 1
+        if loss < best:
+            best, best_state = loss, deepcopy(network.state_dict())
+        if misses == _PATIENCE:
+            break
+        for _ in range(_STEPS_IN_ROUND):
+            optimiser.zero_grad()
+            torch.autograd.backward(training_loss())
+            optimiser.step()
+    network.load_state_dict(best_state)
+    return best

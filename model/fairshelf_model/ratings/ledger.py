@@ -1,0 +1,64 @@
+"""Book scores that follow readers' ratings as they change, with no retraining.
+
+A reader's share of the tally depends only on their own ratings and the frozen model. So when those
+change, the old share comes out and the new one goes in, and the result equals a count from scratch.
+"""
+
+import threading
+from dataclasses import replace
+
+import numpy as np
+
+from fairshelf_model.arrays import Ints
+from fairshelf_model.library import Ratings
+from fairshelf_model.ratings.estimator import Estimator
+from fairshelf_model.ratings.summary import Summaries, summarise
+from fairshelf_model.ratings.tally import Tally
+
+
+class Ledger:
+    """Takes over the estimator's tally and summaries. One thread may update while others read."""
+
+    def __init__(self, estimator: Estimator) -> None:
+        self._estimator = estimator
+        self._tally, self.summaries = estimator.tally, estimator.summaries
+        self._recounted: dict[int, Ratings] = {}
+        self._lock = threading.Lock()
+
+    def of_books(self, books: Ints) -> Summaries:
+        """Copies that no update is halfway through."""
+        with self._lock:
+            return self.summaries[books]
+
+    def make_room(self, book_count: int) -> None:
+        known = len(self.summaries)
+        if book_count <= known:
+            return
+        # Spare rows, so that a run of new books doesn't copy the tally for each one.
+        added = Tally.empty(book_count - known + known // 16)
+        new_books = known + np.arange(len(added.totals))
+        self._tally = Tally(
+            np.concatenate([self._tally.cells, added.cells]), np.concatenate([self._tally.totals, added.totals])
+        )
+        self.summaries = np.concatenate([self.summaries, summarise(self._estimator.books, new_books, added)])
+
+    def recount(self, readers: Ints, ratings: Ratings) -> None:
+        """`ratings` are all that these readers now have; `readers` ascend."""
+        if not len(readers):
+            return
+        before = Ratings.joined([self._counted(reader) for reader in readers.tolist()])
+        books = np.union1d(before.books, ratings.books)
+        tally = self._tally[books]
+        for sign, counted in ((-1, before), (1, ratings)):
+            _, votes = self._estimator.raters.judge(counted)
+            tally.add(replace(counted, books=books.searchsorted(counted.books)), votes, sign)
+        summaries = summarise(self._estimator.books, books, tally)
+
+        self._tally.cells[books], self._tally.totals[books] = tally.cells, tally.totals
+        self._recounted.update((reader, ratings.of_reader(reader)) for reader in readers.tolist())
+        with self._lock:
+            self.summaries[books] = summaries
+
+    def _counted(self, reader: int) -> Ratings:
+        recounted = self._recounted.get(reader)
+        return self._estimator.counted.of_reader(reader) if recounted is None else recounted

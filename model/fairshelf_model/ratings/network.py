@@ -1,0 +1,61 @@
+"""The bipartite GCN with neural factorisation, in torch. Equation numbers are the rating paper's."""
+
+import torch
+from torch import Tensor, nn
+
+from fairshelf_model.propagation import Adjacency, array
+from fairshelf_model.ratings.heads import Perceptron
+
+_PRIOR_UNITS = 16
+
+
+class Dense(nn.Module):
+    def __init__(self, inputs: int, units: int, outputs: int) -> None:
+        super().__init__()
+        self.hidden, self.output = nn.Linear(inputs, units), nn.Linear(units, outputs)
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        outputs: Tensor = self.output(self.hidden(inputs).tanh())
+        return outputs
+
+    def export(self) -> Perceptron:
+        return Perceptron(
+            array(self.hidden.weight.T), array(self.hidden.bias), array(self.output.weight.T), array(self.output.bias)
+        )
+
+
+class PriorNetwork(Dense):
+    """f of eq. 5 or g of eq. 6: from a node's convolved features to a mean and a log variance."""
+
+    def __init__(self, inputs: int, variance: float) -> None:
+        super().__init__(inputs, _PRIOR_UNITS, 2)
+        nn.init.zeros_(self.output.weight)
+        self.output.bias.data = torch.tensor([0.0, torch.tensor(variance).log().item()])
+
+
+def agreement_loss(prior: Tensor, observed: Tensor, noise_variance: Tensor) -> Tensor:
+    """Eq. 8 with the node's own level integrated out, so that few ratings count as few."""
+    variance = prior[:, 1].exp() + noise_variance
+    return ((observed - prior[:, 0]).square() / variance + variance.log()).mean() / 2
+
+
+class TasteNetwork(nn.Module):
+    """Eq. 12 and 13: reader and book factors, from one convolution each way over the rating graph."""
+
+    def __init__(self, shape: tuple[int, int], factors: int, convolution: bool) -> None:
+        super().__init__()
+        self.messages = nn.Parameter(0.1 * torch.randn(shape[1], factors))
+        self.reader_table = None if convolution else nn.Parameter(0.1 * torch.randn(shape[0], factors))
+        self.reader_network = Dense(factors, factors, factors)
+        self.book_network = Dense(2 * factors, factors, factors)
+
+    def forward(self, surprises: Adjacency, book_scale: Tensor) -> tuple[Tensor, Tensor]:
+        """`surprises` holds what bias and quality leave of each visible rating, over the root of its reader's count."""
+        if self.reader_table is None:
+            readers = surprises.to_rows(self.messages)
+            heard_by_books = surprises.to_columns(readers) * book_scale
+        else:
+            readers, heard_by_books = self.reader_table, torch.zeros_like(self.messages)
+        # A reader who has shown no taste is given none.
+        reader_factors = self.reader_network(readers) - self.reader_network(torch.zeros_like(readers[:1]))
+        return reader_factors, self.book_network(torch.cat([self.messages, heard_by_books], 1))

@@ -1,0 +1,38 @@
+"""One record for each book, with all that an answer about its rating needs."""
+
+from statistics import NormalDist
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fairshelf_model.arrays import Ints
+from fairshelf_model.ratings.books import BookModel
+from fairshelf_model.ratings.tally import STARS, Tally
+
+Summaries = NDArray[np.void]
+
+INTERVAL_DEVIATIONS = NormalDist().inv_cdf(0.95)
+_RECORD = np.dtype(
+    [
+        ("count", "i4"),
+        ("histogram", "i4", STARS),
+        ("discounted", "f4", STARS),
+        *((name, "f4") for name in ("raw_mean", "corrected_mean", "vote_mean", "prior", "quality", "low", "high")),
+    ]
+)
+
+
+def summarise(model: BookModel, books: Ints, tally: Tally) -> Summaries:
+    """The three means lead from the raw one to the score: less bias, then weighted, then with the prior."""
+    scores = model.score(books, tally)
+    summaries = np.empty(len(books), _RECORD)
+    summaries["histogram"] = tally.counts.sum(1)
+    summaries["count"] = summaries["histogram"].sum(1)
+    summaries["discounted"] = scores.discounted
+    summaries["raw_mean"], summaries["corrected_mean"] = tally.totals.T / np.maximum(summaries["count"], 1)
+    summaries["vote_mean"] = scores.vote_mean
+    summaries["prior"] = model.prior[np.minimum(books, len(model.prior) - 1)]
+    summaries["quality"] = scores.quality
+    reach = INTERVAL_DEVIATIONS * np.sqrt(scores.variance)
+    summaries["low"], summaries["high"] = np.clip([scores.quality - reach, scores.quality + reach], 1, 5)
+    return summaries

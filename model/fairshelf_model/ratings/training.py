@@ -1,0 +1,177 @@
+"""Fits the rating model: closed-form passes between readers and books, around learned priors."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from fairshelf_model.arrays import Floats, sum_by
+from fairshelf_model.config import RatingConfig
+from fairshelf_model.library import KnowledgeGraph, Progress, Ratings
+from fairshelf_model.ratings.books import BookModel, Scores, fit_star_shares
+from fairshelf_model.ratings.estimator import Estimator
+from fairshelf_model.ratings.heads import READER_INPUTS, PriorHead, reader_inputs
+from fairshelf_model.ratings.learning import fit_prior, fit_taste
+from fairshelf_model.ratings.raters import RaterModel, Raters, Votes, group_by_reader
+from fairshelf_model.ratings.summary import summarise
+from fairshelf_model.ratings.tally import Tally
+from fairshelf_model.ratings.trait_prior import USUAL_QUALITY_VARIANCE, fit_trait_prior
+from fairshelf_model.report import RatingReport
+
+# What a library starts from. Each yields to its own data after a few ratings.
+_USUAL_MEAN = 3.8
+_USUAL_NOISE_VARIANCE = 0.65
+_USUAL_BIAS_VARIANCE = 0.18
+_PRIOR_COUNT = 5
+_MOST_PASSES = 25
+_SETTLED = 0.001
+
+
+@dataclass
+class _Fit:
+    """The two halves of the model, and what they make of the ratings."""
+
+    ratings: Ratings
+    raters: RaterModel
+    books: BookModel
+    mean: float
+
+    def count(self) -> tuple[Raters, Votes, Tally, Scores]:
+        raters, votes = self.raters.judge(self.ratings)
+        book_count = len(self.books.prior) - 1
+        tally = Tally.empty(book_count)
+        tally.add(self.ratings, votes)
+        return raters, votes, tally, self.books.score(np.arange(book_count), tally)
+
+    def settle(self, learn_spreads: bool) -> tuple[Raters, Votes, Tally, Scores]:
+        """Passes between readers and books until the scores stop moving."""
+        for _ in range(_MOST_PASSES):
+            raters, _, tally, scores = self.count()
+            quality = self.raters.book_features[:-1, 0]
+            # Eq. 8 is blind to a shift of every bias against every quality; centring fixes it.
+            centred = scores.quality + raters.bias @ raters.counts / (len(self.ratings) + _PRIOR_COUNT)
+            moved = np.abs(centred - quality)[self.ratings.books].sum() / max(len(self.ratings), 1)
+            quality[:] = centred
+            self.books = replace(self.books, star_shares=fit_star_shares(tally, scores.quality))
+            if learn_spreads:
+                self._learn_spreads(raters, scores)
+            if moved < _SETTLED:
+                break
+        return self.count()
+
+    def _learn_spreads(self, raters: Raters, scores: Scores) -> None:
+        owners, counts = group_by_reader(self.ratings)
+        gaps = self.ratings.stars - scores.quality[self.ratings.books]
+        means = sum_by(owners, gaps, len(counts)) / counts
+        # Each book's score has fitted a little of its own votes' noise.
+        fitted = (scores.variance * scores.vote_precision).sum() * (1 - len(counts) / max(len(gaps), 1))
+        freedom = max(len(gaps) - len(counts) - fitted, 0)
+        scatter = np.square(gaps - means[owners]).sum()
+        noise = float((scatter + _PRIOR_COUNT * _USUAL_NOISE_VARIANCE) / (freedom + _PRIOR_COUNT))
+        bias_variance = _spread(means, counts / noise, _USUAL_BIAS_VARIANCE)
+        self.raters = replace(
+            self.raters, noise_variance=noise, bias_prior=PriorHead.constant(READER_INPUTS, bias_variance)
+        )
+        self.books.prior_variance[:] = _spread(
+            scores.vote_mean - self.mean, scores.vote_precision, USUAL_QUALITY_VARIANCE
+        )
+
+
+def train_ratings(
+    ratings: Ratings, traits: KnowledgeGraph, config: RatingConfig, random: np.random.Generator, progress: Progress
+) -> tuple[Estimator, RatingReport]:
+    progress("Reader bias and book quality", 0)
+    fit = _first_guess(ratings, traits.book_count)
+    raters, votes, tally, scores = fit.settle(learn_spreads=True)
+    owners, counts = group_by_reader(ratings)
+    if len(ratings):
+        progress("Priors from the catalogue and the rating graph", 0.25)
+        _learn_priors(fit, traits, votes, scores, config, random)
+        raters, votes, tally, scores = fit.settle(learn_spreads=False)
+
+    progress("Taste factors", 0.6)
+    surprises = votes.corrected - scores.quality[ratings.books]
+    taste, plain_error, taste_error = fit_taste(owners, ratings.books, surprises, traits.book_count, config, random)
+    summaries = summarise(fit.books, np.arange(traits.book_count), tally)
+    report = RatingReport(
+        ratings=len(ratings),
+        mean=fit.mean,
+        rating_spread=fit.raters.noise_variance**0.5,
+        bias_spread=((np.sum(raters.bias**2 + raters.bias_variance) + _USUAL_BIAS_VARIANCE) / (len(counts) + 1)) ** 0.5,
+        quality_spread=fit.books.prior_variance.mean() ** 0.5,
+        rmse_without_taste=plain_error,
+        rmse_with_taste=taste_error,
+    )
+    return Estimator(fit.mean, report.bias_spread, fit.raters, fit.books, taste, ratings, tally, summaries), report
+
+
+def _first_guess(ratings: Ratings, book_count: int) -> _Fit:
+    # The mean of books, not of ratings, which the best-loved books would dominate.
+    counts = np.bincount(ratings.books, minlength=book_count)
+    weights = 1 / (counts[ratings.books] + _PRIOR_COUNT)
+    mean = float((ratings.stars @ weights + _USUAL_MEAN) / (weights.sum() + 1))
+    features = np.zeros((book_count + 1, READER_INPUTS - 1))
+    features[:, 0] = mean
+    raters = RaterModel(features, _USUAL_NOISE_VARIANCE, PriorHead.constant(READER_INPUTS, _USUAL_BIAS_VARIANCE))
+    prior = np.full(book_count + 1, mean)
+    books = BookModel(prior, np.full_like(prior, USUAL_QUALITY_VARIANCE), fit_star_shares(Tally.empty(0), np.empty(0)))
+    return _Fit(ratings, raters, books, mean)
+
+
+def _learn_priors(
+    fit: _Fit,
+    traits: KnowledgeGraph,
+    votes: Votes,
+    scores: Scores,
+    config: RatingConfig,
+    random: np.random.Generator,
+) -> None:
+    ratings, book_count = fit.ratings, traits.book_count
+    owners, counts = group_by_reader(ratings)
+    by_traits = fit_trait_prior(traits, scores.vote_mean - fit.mean, scores.vote_precision, random)
+    book_sizes = np.bincount(ratings.books, minlength=book_count)
+    rated = book_sizes > 0
+    reach = (np.log1p(book_sizes) - np.log1p(book_sizes[rated]).mean()) / 2
+
+    def from_raters(values: Floats) -> Floats:
+        return sum_by(ratings.books, values - values.mean(), book_count) / (book_sizes + _PRIOR_COUNT)
+
+    def via_other_books(values: Floats) -> Floats:
+        """Two steps of convolution, with the edge back to the book hidden: it would learn to copy itself."""
+        own = values[ratings.books]
+        return from_raters((sum_by(owners, own, len(counts))[owners] - own) / (counts[owners] + 1))
+
+    columns = [3 * by_traits.shift, 20 * by_traits.unknown, 20 * by_traits.known]
+    if config.convolution:
+        columns += [
+            reach,
+            3 * from_raters(ratings.stars - votes.corrected),
+            from_raters(np.log(votes.record)),
+            5 * via_other_books(scores.quality - fit.mean - by_traits.shift),
+            5 * via_other_books(by_traits.shift),
+        ]
+    inputs = np.column_stack(columns)
+    left = scores.vote_mean - fit.mean - by_traits.shift
+    variance = _spread(left, scores.vote_precision, by_traits.own_variance)
+    head = fit_prior(inputs[rated], left[rated], 1 / scores.vote_precision[rated], variance, random)
+    shift, variances = head(inputs)
+    # The network saw no unrated book, so those keep what their traits say.
+    fit.books.prior[:-1] = np.clip(fit.mean + by_traits.shift + shift * rated, 1, 5)
+    fit.books.prior_variance[:-1] = np.where(rated, variances, variance)
+
+    features = fit.raters.book_features
+    if config.convolution:
+        features[:-1, 1:] = np.column_stack([3 * by_traits.shift, reach])
+    gaps = sum_by(owners, ratings.stars - scores.quality[ratings.books], len(counts)) / counts
+    noise = fit.raters.noise_variance / counts
+    variance = _spread(gaps, 1 / noise, _USUAL_BIAS_VARIANCE)
+    inputs = reader_inputs(features[ratings.books], owners, counts)
+    fit.raters = replace(fit.raters, bias_prior=fit_prior(inputs, gaps, noise, variance, random))
+
+
+def _spread(observed: Floats, precision: Floats, usual: float) -> float:
+    """The variance of the true values behind noisy observations of them, by maximum likelihood."""
+    variance = usual
+    for _ in range(20):
+        trust = precision * variance / (1 + precision * variance)
+        variance = float((np.square(trust * observed).sum() + _PRIOR_COUNT * usual) / (trust.sum() + _PRIOR_COUNT))
+    return variance

@@ -1,0 +1,1 @@
+"""BIKAGCN embeddings, path evidence and the ranker that joins them."""

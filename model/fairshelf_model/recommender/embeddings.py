@@ -1,0 +1,109 @@
+"""A trained BIKAGCN in NumPy: from a reader's history to a query, and on to exact scores."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from fairshelf_model.arrays import Floats, Ints, unit
+from fairshelf_model.config import NetworkConfig
+from fairshelf_model.recommender.feedback import Taste
+from fairshelf_model.recommender.neighbours import Neighbours
+
+
+@dataclass(frozen=True)
+class Query:
+    vector: Floats
+    """Its inner product with a row of `vectors` is the reader-neutral score."""
+    heard: list[Floats] = field(default_factory=list)
+    """What each layer's eq. 2 gave the reader, where the exact score needs it."""
+
+
+@dataclass(frozen=True)
+class HistoryEmbeddings:
+    """For `readers="history"`: a reader is a weighted sum of books, and scores are cosines."""
+
+    vectors: Floats
+    """(books, dim + 1): a unit vector, then the popularity term."""
+    pull: Floats
+    """How strongly each book draws its reader's vector."""
+
+    def query(self, taste: Taste) -> Query:
+        direction = unit((taste.liking * self.pull[taste.books]) @ self.vectors[taste.books, :-1])
+        return Query(np.append(direction, np.float32(1)))
+
+    def scores(self, query: Query, books: Ints) -> Floats:
+        return self.vectors[books] @ query.vector
+
+    def directions(self, books: Ints) -> Floats:
+        return self.vectors[books, :-1]
+
+
+@dataclass(frozen=True)
+class Layer:
+    books: Floats
+    """The layer's input, (books, dim)."""
+    heard_by_books: Floats
+    query_key: Floats
+    gated_value: Floats
+    transform: Floats
+    transform_bias: Floats
+
+
+@dataclass(frozen=True)
+class TableEmbeddings:
+    """For `readers="table"`: the published model, in which a book's vector depends on the reader."""
+
+    config: NetworkConfig
+    vectors: Floats
+    """(books, dim), reader-neutral."""
+    book_table: Floats
+    reader_table: Floats
+    entity_table: Floats
+    relation_table: Floats
+    book_norms: Floats
+    neighbours: Neighbours
+    layers: list[Layer]
+
+    def query(self, taste: Taste) -> Query:
+        in_table = taste.reader is not None and taste.reader < len(self.reader_table)
+        start = self.reader_table[taste.reader] if in_table else np.zeros_like(self.book_table[0])
+        vector, heard = self.config.weight_of(0) * start, []
+        norms = taste.liking * self.book_norms[taste.books] / max(len(taste.books), 1) ** 0.5
+        for depth, layer in enumerate(self.layers, 1):
+            own = layer.books[taste.books]
+            state = norms @ own
+            heard.append(state)
+            if "self" in self.config.attention and len(own):
+                state = state + _softmax(own @ (state @ layer.query_key)) @ own @ layer.gated_value
+            vector = vector + self.config.weight_of(depth) * state
+        return Query(vector, heard)
+
+    def scores(self, query: Query, books: Ints) -> Floats:
+        reader_share, book_share = self.config.attention_shares
+        entities = self.entity_table[self.neighbours.entities[books]]  # (books, K, dim)
+        weights = self.neighbours.weights[books]
+        vectors = self.config.weight_of(0) * self.book_table[books]
+        for depth, (layer, heard_by_reader) in enumerate(zip(self.layers, query.heard, strict=True), 1):
+            heard = layer.heard_by_books[books]
+            by_relation = (book_share * heard + reader_share * heard_by_reader) @ self.relation_table.T
+            logits = np.take_along_axis(by_relation, self.neighbours.relations[books], 1)
+            shares = _softmax(logits + np.log(np.maximum(weights, 1e-30))) * weights.sum(1, keepdims=True)
+            state = np.einsum("bk,bkd->bd", shares, entities)
+            if self.config.aggregator.startswith("gcn"):
+                state += heard
+            if not self.config.aggregator.endswith("-s"):
+                state = np.tanh(state @ layer.transform + layer.transform_bias)
+            vectors += self.config.weight_of(depth) * state
+        return vectors @ query.vector
+
+    def directions(self, books: Ints) -> Floats:
+        return unit(self.vectors[books])
+
+
+Embeddings = HistoryEmbeddings | TableEmbeddings
+
+
+def _softmax(logits: Floats) -> Floats:
+    powers = np.exp(logits - logits.max(-1, keepdims=True))
+    shares: Floats = powers / powers.sum(-1, keepdims=True)
+    return shares

@@ -1,0 +1,55 @@
+"""Fits the ranker, by a listwise softmax, on shortlists whose held-out books are known."""
+
+import numpy as np
+import torch
+from torch import nn
+
+from fairshelf_model.arrays import Floats
+from fairshelf_model.propagation import array, tensor
+from fairshelf_model.recommender.ranker import INPUTS, SUMS, Ranker, squash
+
+_HIDDEN_UNITS = 32
+_LISTS_IN_STEP = 128
+_EPOCHS = 10
+_MOST_STEPS = 1500
+_LEARNING_RATE = 0.01
+_DECAY_AT_ONE_LIST = 1500
+_USUAL_SUM = 0.1
+_FIRST_GUESS = {"embedding": 2.0, "co_read": 0.5, "graph_narrow": 0.7, "quality": 0.3}
+"""Where training starts, and so what a library too small to train on ranks by."""
+
+
+def fit_ranker(inputs: Floats, gains: Floats, present: Floats) -> Ranker:
+    """`inputs` is (lists, candidates, INPUTS); `present` is zero where a short list is padded."""
+    sums = np.abs(inputs[..., : len(SUMS)]).reshape(-1, len(SUMS))
+    scales = ((sums.sum(0, np.float64) + _USUAL_SUM) / (np.count_nonzero(sums, 0) + 1) / 2).astype(np.float32)
+    squashed = tensor(squash(inputs, scales))
+    real = squashed[tensor(present > 0)]
+    centre = real.mean(0) if len(real) else torch.zeros(len(INPUTS))
+    # The floor keeps an input that hardly varied in training from exploding when it does.
+    spread = (real.std(0) if len(real) > 1 else torch.ones(len(INPUTS))).clamp_min(0.1)
+    squashed.sub_(centre).div_(spread)
+    targets, padding = tensor(gains), tensor(np.where(present > 0, 0.0, -1e4))
+
+    direct = nn.Parameter(torch.tensor([_FIRST_GUESS.get(name, 0.0) for name in INPUTS]) * spread)
+    hidden, output = nn.Linear(len(INPUTS), _HIDDEN_UNITS), nn.Parameter(torch.zeros(_HIDDEN_UNITS))
+    decay = min(_DECAY_AT_ONE_LIST / max(len(inputs), 1), 5)
+    optimiser = torch.optim.AdamW(
+        [{"params": [direct], "weight_decay": 0}, {"params": [*hidden.parameters(), output], "weight_decay": decay}],
+        fused=True,
+    )
+    steps = min(_EPOCHS * len(inputs) // _LISTS_IN_STEP, _MOST_STEPS)
+    for step in range(steps):
+        for group in optimiser.param_groups:
+            group["lr"] = _LEARNING_RATE * min(1, 2 * (1 - step / steps))
+        lists = torch.randint(len(inputs), (_LISTS_IN_STEP,))
+        batch = squashed[lists]
+        scores = batch @ direct + hidden(batch).relu() @ output + padding[lists]
+        optimiser.zero_grad()
+        (-(scores.log_softmax(1) * targets[lists]).sum() / _LISTS_IN_STEP).backward()
+        optimiser.step()
+
+    weights = hidden.weight / spread
+    return Ranker(
+        scales, array(direct / spread), array(weights.T), array(hidden.bias - weights @ centre), array(output)
+    )

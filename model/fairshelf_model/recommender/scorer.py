@@ -1,0 +1,99 @@
+"""The one scorer behind HTTP, evaluation and the ranker's training lists."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from fairshelf_model.arrays import Floats, Ints, Mask
+from fairshelf_model.recommender.embeddings import Embeddings
+from fairshelf_model.recommender.feedback import Taste
+from fairshelf_model.recommender.kernels import largest
+from fairshelf_model.recommender.paths import EVIDENCE, Paths
+from fairshelf_model.recommender.ranker import INPUTS, Ranker
+from fairshelf_model.recommender.retrieval import Retriever
+
+SHORTLIST = 200
+_LATEST_LIKES = 500
+_LATEST_DISLIKES = 200
+_AVERSION = 6.0
+
+
+@dataclass(frozen=True)
+class Recommender:
+    """Everything that training learned about what to recommend."""
+
+    embeddings: Embeddings
+    popularity: Floats
+    book_facts: Floats
+    """(books, BOOK_FACTS)."""
+    paths: Paths
+    ranker: Ranker | None
+
+
+class Ranking(NamedTuple):
+    books: Ints
+    scores: Floats
+    personal: bool
+
+
+class Scorer:
+    def __init__(self, recommender: Recommender, retriever: Retriever) -> None:
+        self._model, self._retriever = recommender, retriever
+        self._log_popularity = np.log1p(recommender.popularity)
+        self._nearness_weights = np.maximum(recommender.popularity, 1) ** -0.5
+
+    def recommend(self, taste: Taste, allowed: Mask, count: int, shortlist: int = SHORTLIST) -> Ranking:
+        """The best `count` of the allowed books, best first; all of them if there are fewer."""
+        liked, disliked = (
+            _latest(taste, taste.liking > 0, _LATEST_LIKES),
+            _latest(taste, taste.liking < 0, _LATEST_DISLIKES),
+        )
+        shortlist = max(shortlist, 2 * count)
+        if not len(liked.books):
+            books = largest(np.where(allowed, self._log_popularity, np.float32(-np.inf)), shortlist)
+            scores = self._log_popularity[books]
+        elif self._model.ranker is None:
+            query = self._model.embeddings.query(liked)
+            books = self._retriever.search(query.vector, shortlist, allowed)
+            scores = self._model.embeddings.scores(query, books)
+        else:
+            books, inputs = self.shortlist(liked, allowed, shortlist)
+            scores = self._model.ranker.scores(inputs)
+        if len(disliked.books):
+            scores = scores - _AVERSION * self._aversion(books, disliked) / max(len(liked.books), 1) ** 0.5
+        best = np.lexsort((books, -scores))[:count]
+        return Ranking(books[best], scores[best], personal=len(liked.books) > 0)
+
+    def shortlist(self, liked: Taste, allowed: Mask, size: int = SHORTLIST) -> tuple[Ints, Floats]:
+        """Candidates, half by embedding and half by paths, with their (candidates, INPUTS).
+
+        No input depends on the other candidates, so a filter never changes a book's score.
+        """
+        model = self._model
+        liked = _latest(liked, liked.liking > 0, _LATEST_LIKES)
+        query = model.embeddings.query(liked)
+        retrieved = self._retriever.search(query.vector, size // 2, allowed)
+        books, evidence = model.paths.follow(liked, retrieved, size // 2, allowed)
+        inputs = np.empty((len(books), len(INPUTS)), np.float32)
+        inputs[:, : len(EVIDENCE)] = evidence
+        rest = inputs[:, len(EVIDENCE) :]
+        rest[:, 0] = np.square(self._closeness(books, liked)) @ (liked.liking * self._nearness_weights[liked.books])
+        rest[:, 1] = model.embeddings.scores(query, books)
+        rest[:, 2] = np.log1p(liked.liking.sum())
+        rest[:, 3] = self._log_popularity[liked.books].mean()
+        rest[:, 4:] = model.book_facts[books]
+        return books, inputs
+
+    def _closeness(self, books: Ints, own: Taste) -> Floats:
+        """(books, own books): the squared cosine where it is positive."""
+        directions = self._model.embeddings.directions
+        return np.square(np.maximum(directions(books) @ directions(own.books).T, 0))
+
+    def _aversion(self, books: Ints, disliked: Taste) -> Floats:
+        """A rule, not an input: people do read on after a book they disliked, and a ranker learns that."""
+        return self._closeness(books, disliked) @ -disliked.liking
+
+
+def _latest(taste: Taste, chosen: Mask, count: int) -> Taste:
+    return Taste(taste.books[chosen][-count:], taste.liking[chosen][-count:], taste.reader)

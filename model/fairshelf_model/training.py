@@ -1,0 +1,48 @@
+"""Trains both models. The same library and seed give the same result on the same machine."""
+
+import numpy as np
+import torch
+
+from fairshelf_model.config import TrainingConfig
+from fairshelf_model.library import Library, Progress
+from fairshelf_model.model import Model
+from fairshelf_model.ratings.training import train_ratings
+from fairshelf_model.recommender.feedback import liking
+from fairshelf_model.recommender.likes import Likes
+from fairshelf_model.recommender.training import train_recommender
+from fairshelf_model.report import Report
+
+_RATINGS_SHARE_OF_TIME = 0.2
+
+
+def train(library: Library, config: TrainingConfig, progress: Progress) -> Model:
+    torch.manual_seed(config.seed)
+    random = np.random.default_rng(config.seed)
+    interactions, ratings = library.interactions, library.interactions.ratings()
+    share = _RATINGS_SHARE_OF_TIME * bool(len(ratings))
+
+    estimator, rating_report = train_ratings(
+        ratings, library.traits, config.ratings, random, lambda stage, done: progress(stage, share * done)
+    )
+
+    bias = np.zeros(library.reader_count)
+    bias[np.unique(ratings.readers)] = estimator.raters.judge(ratings)[0].bias
+    weights = liking(interactions, bias[interactions.readers])
+    likes = Likes(interactions.readers, interactions.books, weights, (library.reader_count, library.book_count))
+    recommender, ranking_report = train_recommender(
+        likes[weights > 0],
+        library.graph,
+        estimator.summaries["quality"] - estimator.mean,
+        config.recommender,
+        random,
+        lambda stage, done: progress(stage, share + (1 - share) * done),
+    )
+
+    report = Report(
+        books=library.book_count,
+        readers=len(np.unique(interactions.readers)),
+        interactions=len(interactions),
+        ranking=ranking_report,
+        ratings=rating_report,
+    )
+    return Model(config, report, recommender, estimator)
