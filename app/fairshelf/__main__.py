@@ -1,0 +1,3 @@
+from fairshelf.cli import main
+
+main()

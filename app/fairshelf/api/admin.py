@@ -1,0 +1,104 @@
+from datetime import datetime
+from typing import Any
+
+from pydantic import Field
+from typing_extensions import TypedDict
+
+from fairshelf import clock
+from fairshelf.api.routing import Served, router
+from fairshelf.keys import Access
+from fairshelf.records import Id, Record
+from fairshelf.store import jobs, models
+from fairshelf.store.state import read_state
+from fairshelf_model.config import PRESETS, Preset
+
+for_admins = router(Access.ADMIN, "Admin")
+
+
+class Retrain(Record):
+    preset: Preset = "default"
+    seed: int = Field(0, ge=0, lt=2**32)
+
+
+class JobStarted(TypedDict):
+    job_id: str
+
+
+class JobState(TypedDict):
+    job_id: str
+    kind: str
+    status: jobs.JobStatus
+    progress: float
+    stage: str | None
+    error: str | None
+    model_version: str | None
+    created_at: datetime | None
+    finished_at: datetime | None
+
+
+class ModelState(TypedDict):
+    version: str
+    active: bool
+    created_at: datetime | None
+    config: dict[str, Any]
+    metrics: dict[str, Any]
+
+
+class Models(TypedDict):
+    items: list[ModelState]
+
+
+@for_admins.post("/admin/retrain", status_code=202)
+def retrain(service: Served, body: Retrain = Retrain()) -> JobStarted:  # noqa: B008
+    """Trains both models in another process. The active model serves until the new one is ready."""
+    config = PRESETS[body.preset].model_copy(update={"seed": body.seed})
+    with service.database.write() as connection:
+        return {"job_id": jobs.enqueue(connection, "train", config.model_dump())}
+
+
+@for_admins.get("/admin/jobs/{job_id}")
+def get_job(service: Served, job_id: Id) -> JobState:
+    with service.database.read() as connection:
+        job = jobs.get(connection, job_id)
+    if job.status == "succeeded":
+        # So that a client that was told of the new model gets it in its next request here.
+        service.live.follow_model()
+    return _job_state(job)
+
+
+@for_admins.get("/admin/models")
+def list_models(service: Served) -> Models:
+    with service.database.snapshot() as connection:
+        active = read_state(connection).active_model
+        return {"items": [_model_state(row, active) for row in models.newest_first(connection)]}
+
+
+@for_admins.post("/admin/models/{version}/activate")
+def activate_model(service: Served, version: Id) -> ModelState:
+    row = service.bundles.activate(service.database, version)
+    service.live.follow_model()
+    return _model_state(row, version)
+
+
+def _job_state(job: jobs.Job) -> JobState:
+    return {
+        "job_id": job.job_id,
+        "kind": job.kind,
+        "status": job.status,
+        "progress": round(job.progress, 3),
+        "stage": job.stage,
+        "error": job.error,
+        "model_version": job.model_version,
+        "created_at": clock.to_datetime(job.created_at),
+        "finished_at": clock.to_datetime(job.finished_at),
+    }
+
+
+def _model_state(row: models.ModelRow, active: str | None) -> ModelState:
+    return {
+        "version": row.version,
+        "active": row.version == active,
+        "created_at": clock.to_datetime(row.created_at),
+        "config": row.config,
+        "metrics": row.metrics,
+    }

@@ -1,0 +1,69 @@
+"""The application. Nothing connects until it starts."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+from typing import Any
+
+from fastapi import FastAPI
+from pydantic import TypeAdapter
+from starlette.types import Receive, Scope, Send
+
+from fairshelf.api import admin, health, interactions, lists, ratings
+from fairshelf.api.problems import Problem, install_handlers
+from fairshelf.api.routing import GuardedRoute
+from fairshelf.keys import VARIABLES, Access
+from fairshelf.serving.service import Service
+from fairshelf.settings import Settings
+
+_ROUTERS = [
+    lists.for_apps,
+    ratings.public,
+    ratings.for_apps,
+    interactions.for_apps,
+    admin.for_admins,
+    health.for_anyone,
+]
+
+
+class Application(FastAPI):
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "http":
+            # Routes match the path as it was sent, or an id that holds %2F would be split in two.
+            scope["path"] = scope["raw_path"].decode(errors="replace")
+        await super().__call__(scope, receive, send)
+
+    def openapi(self) -> dict[str, Any]:
+        document = super().openapi()
+        document["components"]["schemas"]["Problem"] = TypeAdapter(Problem).json_schema()
+        document["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
+        for route in self.routes:
+            if isinstance(route, GuardedRoute) and route.access != Access.OPEN:
+                for method in route.methods or ():
+                    operation = document["paths"][route.path][method.lower()]
+                    operation.update({"security": [{"key": []}], "x-least-key": VARIABLES[route.access]})
+        return document
+
+
+def create_app(settings: Settings | None = None, *, open_reads: bool = False) -> FastAPI:
+    """`open_reads` is for the demo alone, whose readers are simulated."""
+
+    @asynccontextmanager
+    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        service = app.state.service = Service(settings or Settings())
+        with service.live.following():
+            yield
+        service.database.close()
+
+    app = Application(
+        title="Fairshelf",
+        summary="Which book a reader should have next, and how good a book really is.",
+        version=version("fairshelf"),
+        lifespan=lifespan,
+        redoc_url=None,
+        redirect_slashes=False,
+        routes=[route for router in _ROUTERS for route in router.routes],
+    )
+    app.state.open_reads = open_reads
+    install_handlers(app)
+    return app

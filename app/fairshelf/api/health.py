@@ -1,0 +1,26 @@
+from typing_extensions import TypedDict
+
+from fairshelf.api.routing import Served, router
+from fairshelf.keys import Access
+from fairshelf.store.state import read_state
+
+for_anyone = router(Access.OPEN, "Health")
+
+
+class Health(TypedDict):
+    status: str
+    model_version: str | None
+
+
+@for_anyone.get("/health/live")
+async def live(service: Served) -> Health:
+    """The process answers."""
+    loaded = service.live.view.loaded
+    return {"status": "ok", "model_version": loaded.version if loaded else None}
+
+
+@for_anyone.get("/health/ready")
+async def ready(service: Served) -> Health:
+    """The database answers, and a model is loaded if one was ever trained."""
+    state = await service.read(read_state)
+    return {"status": "ok", "model_version": service.live.view.model.version if state.active_model else None}

@@ -1,0 +1,127 @@
+"""The one path by which a request reaches an endpoint: its key, then its input, checked strictly.
+
+FastAPI routes requests and documents endpoints from their signatures. Its own argument solver is
+bypassed, because it ignores unknown and repeated parameters, reads a body before any key is checked,
+and takes longer than a recommendation does. An endpoint takes `service`, its path parameters, and
+optionally one `query` model and one `body`.
+"""
+
+import inspect
+from collections.abc import Callable, Coroutine
+from typing import Annotated, Any, get_origin, get_type_hints
+from urllib.parse import parse_qsl, unquote
+
+import orjson
+from fastapi import APIRouter, Depends, Request, Response
+from fastapi.routing import APIRoute
+from pydantic import TypeAdapter, ValidationError
+from starlette.concurrency import run_in_threadpool
+
+from fairshelf.api.problems import MEDIA_TYPE
+from fairshelf.errors import ForbiddenError, InvalidError, TooLargeError, UnauthorisedError, explain, quoted
+from fairshelf.keys import VARIABLES, Access
+from fairshelf.serving.service import Service
+
+MOST_BODY_BYTES = 8 * 2**20
+_PROBLEMS_SHOWN = 5
+
+Served = Annotated[Service, Depends(lambda: None)]
+
+
+class GuardedRoute(APIRoute):
+    access: Access
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        hints = get_type_hints(self.endpoint, include_extras=True)
+        adapters = {name: TypeAdapter(hint) for name, hint in hints.items() if name not in ("service", "return")}
+        fields = get_type_hints(self.endpoint)["query"].model_fields if "query" in hints else {}
+        repeatable = {name: get_origin(field.annotation) is list for name, field in fields.items()}
+        is_async = inspect.iscoroutinefunction(self.endpoint)
+
+        async def handle(request: Request) -> Response:
+            service: Service = request.app.state.service
+            self._authorise(request, service)
+            given = {"query": _query(request, repeatable), **_path(request)}
+            try:
+                arguments = {name: adapters[name].validate_python(given[name]) for name in given.keys() & adapters}
+                if "body" in adapters:
+                    arguments["body"] = adapters["body"].validate_json(await _body(request) or b"{}")
+            except ValidationError as error:
+                causes = [explain(cause) for cause in error.errors(include_input=False)[:_PROBLEMS_SHOWN]]
+                raise InvalidError("; ".join(causes)) from None
+            if is_async:
+                answer = await self.endpoint(service, **arguments)
+            else:
+                answer = await run_in_threadpool(self.endpoint, service, **arguments)
+            if isinstance(answer, Response):
+                return answer
+            if answer is None:
+                return Response(status_code=204)
+            return Response(
+                orjson.dumps(answer, option=orjson.OPT_UTC_Z), self.status_code or 200, media_type="application/json"
+            )
+
+        return handle
+
+    def _authorise(self, request: Request, service: Service) -> None:
+        if self.access == Access.OPEN:
+            return
+        if request.app.state.open_reads and self.access < Access.ADMIN and request.method == "GET":
+            return
+        scheme, _, key = request.headers.get("authorization", "").partition(" ")
+        granted = service.keys.access_of(key.strip().encode("latin-1")) if scheme.lower() == "bearer" else Access.OPEN
+        if granted == Access.OPEN:
+            raise UnauthorisedError(
+                "Send a key, as `Authorization: Bearer KEY`. On the server, `fairshelf keys` shows the keys."
+            )
+        if granted < self.access:
+            raise ForbiddenError(f"This needs {VARIABLES[self.access]}. On the server, `fairshelf keys` shows it.")
+
+
+def router(access: Access, tag: str) -> APIRouter:
+    """A route can't be added without saying which key opens it."""
+    content = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
+    return APIRouter(
+        tags=[tag],
+        route_class=type("Route", (GuardedRoute,), {"access": access}),
+        responses={status: {"description": "A problem document", "content": content} for status in ("4XX", "5XX")},
+        generate_unique_id_function=lambda route: route.name,
+    )
+
+
+def _path(request: Request) -> dict[str, str]:
+    try:
+        return {name: unquote(value, errors="strict") for name, value in request.path_params.items()}
+    except UnicodeDecodeError:
+        raise InvalidError("The path is not percent-encoded UTF-8.") from None
+
+
+def _query(request: Request, repeatable: dict[str, bool]) -> dict[str, Any]:
+    try:
+        pairs = parse_qsl(request.scope["query_string"].decode(), keep_blank_values=True, errors="strict")
+    except UnicodeDecodeError:
+        raise InvalidError("The query is not percent-encoded UTF-8.") from None
+    values: dict[str, Any] = {}
+    for name, value in pairs:
+        if name not in repeatable:
+            raise InvalidError(
+                f"{quoted([name])} is not a parameter of this route. It takes {', '.join(repeatable) or 'none'}."
+            )
+        if repeatable[name]:
+            values.setdefault(name, []).append(value)
+        elif values.setdefault(name, value) != value:
+            raise InvalidError(f"{name} was given twice, with different values.")
+    return values
+
+
+async def _body(request: Request) -> bytes:
+    body = bytearray()
+    declared = int(request.headers.get("content-length", 0))
+    if declared <= MOST_BODY_BYTES:
+        async for chunk in request.stream():
+            body += chunk
+            if len(body) > MOST_BODY_BYTES:
+                break
+    if max(declared, len(body)) > MOST_BODY_BYTES:
+        raise TooLargeError(f"A body can be at most {MOST_BODY_BYTES // 2**20} MiB. Send it in parts.")
+    return bytes(body)

@@ -1,0 +1,32 @@
+"""The `fairshelf` command. Each command imports what it needs when it runs, which keeps `--help` quick."""
+
+import os
+import sys
+
+import typer
+
+from fairshelf.cli import demo, imports, keys, models, serve, train, worker
+from fairshelf.errors import FairshelfError
+
+app = typer.Typer(
+    help="Book recommendations and debiased ratings over HTTP.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+for command in (demo.demo, train.train, serve.serve, worker.worker, keys.keys):
+    app.command()(command)
+app.add_typer(imports.app, name="import")
+app.add_typer(models.app, name="models")
+
+
+def main() -> None:
+    # A request's matrices are tiny, and a pool of threads would only spin beside other workers.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    try:
+        app(prog_name="fairshelf")
+    except FairshelfError as error:
+        sys.exit(str(error))
+    except OSError as error:
+        sys.exit(f"{error.filename or 'A file'} can't be used: {error.strerror or error}.")

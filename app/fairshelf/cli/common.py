@@ -1,0 +1,47 @@
+"""What the commands share."""
+
+import logging
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from pydantic import ValidationError
+from rich import progress
+from rich.console import Console
+
+from fairshelf.errors import InvalidError, explain
+from fairshelf.settings import Settings
+from fairshelf_model.library import Progress
+
+
+def load_settings() -> Settings:
+    try:
+        return Settings()
+    except ValidationError as error:
+        cause = error.errors()[0]
+        raise InvalidError(explain({**cause, "loc": [f"FAIRSHELF_{cause['loc'][0]}".upper()]})) from None
+
+
+def start_logging() -> None:
+    logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s")
+    logging.getLogger("fairshelf").setLevel(logging.INFO)
+
+
+@contextmanager
+def progress_bar(first_stage: str) -> Iterator[Progress]:
+    """A bar on a terminal; elsewhere, a line for each new stage."""
+    columns = (
+        progress.BarColumn(),
+        progress.TimeElapsedColumn(),
+        progress.TextColumn("{task.description}", markup=False),
+    )
+    on_terminal = sys.stderr.isatty()
+    with progress.Progress(*columns, console=Console(stderr=True), transient=True, disable=not on_terminal) as bar:
+        task = bar.add_task(first_stage, total=1)
+
+        def show(stage: str, done: float) -> None:
+            if not on_terminal and stage != bar.tasks[0].description:
+                print(f"{done:4.0%} {stage}", file=sys.stderr)
+            bar.update(task, description=stage, completed=done)
+
+        yield show

@@ -1,0 +1,34 @@
+import typer
+
+app = typer.Typer(help="List trained models, or go back to one.", no_args_is_help=True, rich_markup_mode=None)
+
+
+@app.command("list")
+def list_models() -> None:
+    """Show each version, newest first."""
+    from fairshelf.cli.common import load_settings
+    from fairshelf.store import models
+    from fairshelf.store.migrations import open_database
+    from fairshelf.store.state import read_state
+
+    with open_database(load_settings()).snapshot() as connection:
+        active, rows = read_state(connection).active_model, models.newest_first(connection)
+    for row in rows:
+        recall = row.metrics["ranking"]["recall"]
+        quality = "too small to validate" if recall is None else f"recall@20 {recall:.3f}"
+        mark = "active" if row.version == active else ""
+        print(f"{row.version}  {mark:8}  {row.metrics['interactions']:,} interactions, {quality}")
+    if not rows:
+        print("No model has been trained yet. Run `fairshelf train`.")
+
+
+@app.command()
+def activate(version: str) -> None:
+    """Make this version the one that servers answer with."""
+    from fairshelf.bundles import Bundles
+    from fairshelf.cli.common import load_settings
+    from fairshelf.store.migrations import open_database
+
+    settings = load_settings()
+    Bundles(settings).activate(open_database(settings), version)
+    print(f"Model {version} is active.")

@@ -1,0 +1,71 @@
+import socket
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from fairshelf.errors import ConflictError
+
+if TYPE_CHECKING:
+    from fastapi import FastAPI
+
+    from fairshelf.settings import Settings
+
+Port = Annotated[int, typer.Option(min=1, max=65535)]
+
+
+def serve(
+    host: str = "127.0.0.1",
+    port: Port = 8000,
+    workers: Annotated[int, typer.Option(min=1, help="Server processes; one for each core is right.")] = 1,
+    jobs: Annotated[bool, typer.Option(help="Also run jobs, such as retraining.")] = True,
+) -> None:
+    """Answer HTTP requests."""
+    from fairshelf.cli.common import load_settings
+    from fairshelf.keys import Keys
+
+    settings = load_settings()
+    check_free(host, port)
+    generated = Keys(settings).file
+    print(f"Fairshelf is starting on http://{host}:{port}, with its API described at /docs.")
+    print(
+        "Requests need a key."
+        + (f" Unset keys were generated into {generated};" if generated else "")
+        + " `fairshelf keys` shows them.",
+        flush=True,
+    )
+    run_server(settings, "fairshelf.api.app:create_app", host, port, workers, jobs)
+
+
+def check_free(host: str, port: int) -> None:
+    try:
+        socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()
+    except OSError as error:
+        raise ConflictError(
+            f"Can't listen on {host}:{port}: {error.strerror}. Choose another --port or --host."
+        ) from None
+
+
+def run_server(settings: "Settings", app: "FastAPI | str", host: str, port: int, workers: int, jobs: bool) -> None:
+    from contextlib import nullcontext
+
+    import uvicorn
+
+    from fairshelf.cli.common import start_logging
+    from fairshelf.jobs.processes import exit_on_sigterm
+    from fairshelf.jobs.worker import worker_in_background
+    from fairshelf.store.migrations import open_database
+
+    start_logging()
+    exit_on_sigterm()
+    database = open_database(settings)
+    with worker_in_background(settings, database) if jobs else nullcontext():
+        # No access log: its paths would be a record of who asked about which book.
+        uvicorn.run(
+            app,
+            factory=isinstance(app, str),
+            host=host,
+            port=port,
+            workers=workers,
+            access_log=False,
+            log_level="warning",
+        )

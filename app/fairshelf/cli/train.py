@@ -1,0 +1,43 @@
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+if TYPE_CHECKING:
+    from fairshelf.settings import Settings
+    from fairshelf_model.config import TrainingConfig
+
+Preset = Annotated[
+    Literal["default", "paper"], typer.Option(help="paper is BIKAGCN as published; default is more accurate.")
+]
+Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1, help="The same data and seed give the same model.")]
+
+
+def train(preset: Preset = "default", seed: Seed = 0) -> None:
+    """Train both models on the store, then publish and activate them."""
+    from fairshelf.cli.common import load_settings
+    from fairshelf_model.config import PRESETS
+
+    run_training(load_settings(), PRESETS[preset].model_copy(update={"seed": seed}))
+
+
+def run_training(settings: "Settings", config: "TrainingConfig") -> None:
+    from fairshelf.bundles import Bundles
+    from fairshelf.cli.common import progress_bar
+    from fairshelf.jobs.running import run_here
+    from fairshelf.jobs.training import train_and_publish
+    from fairshelf.store.migrations import open_database
+    from fairshelf_model.report import Report
+
+    database = open_database(settings)
+    with progress_bar("Starting") as progress, run_here(database, "train", config.model_dump(), progress) as job:
+        model = train_and_publish(database, Bundles(settings), config, job)
+    report = Report.model_validate(model.metrics)
+    ranking, ratings = report.ranking, report.ratings
+    print(f"Model {model.version} is active.")
+    print(
+        f"It learned from {report.books:,} books, {report.readers:,} readers and {report.interactions:,} interactions."
+    )
+    if ranking.readers:
+        print(f"Validation recall@20: {ranking.recall:.3f}, against {ranking.popular_recall:.3f} for popularity.")
+    if ratings.ratings:
+        print(f"Ratings average {ratings.mean:.2f}; readers' biases spread by {ratings.bias_spread:.2f} stars.")

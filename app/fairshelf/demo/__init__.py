@@ -1,0 +1,1 @@
+"""Simulated libraries, with known tastes and biases."""

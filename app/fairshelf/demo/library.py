@@ -1,0 +1,47 @@
+"""The demo library: real books, whose genres and ages are model-labelled, and simulated readers."""
+
+from importlib.resources import files
+
+import numpy as np
+import polars as pl
+
+from fairshelf.demo.simulator import Habits, Simulation, simulate
+from fairshelf.files.books import import_books
+from fairshelf.files.interactions import import_interactions
+from fairshelf.settings import Settings
+from fairshelf.store.migrations import open_database
+
+EXAMPLE_BOOK = "matilda"
+_READERS = 1500
+
+
+def demo_simulation() -> Simulation:
+    books = pl.read_csv(files(__package__).joinpath("books.csv").read_bytes())
+    slug = (
+        pl.col("title")
+        .str.normalize("NFKD")
+        .str.to_lowercase()
+        .str.replace_all(r"['\p{M}]", "")
+        .str.replace_all("[^a-z0-9]+", "-")
+    )
+    books = books.select(slug.str.strip_chars("-").alias("book_id"), pl.all(), language=pl.lit("en"))
+    return simulate(books, _READERS, np.random.default_rng(0), Habits(books_each=18, gathering=0.3))
+
+
+def stock_demo(settings: Settings) -> str:
+    """Fills an empty store, and names a reader who makes a good example."""
+    simulation = demo_simulation()
+    stock(settings, simulation)
+    reads = simulation.interactions
+    fans = reads.filter(pl.len().over("user_id").is_between(10, 20), book_id=EXAMPLE_BOOK, rating=5)
+    return str(fans["user_id"][0])
+
+
+def stock(settings: Settings, simulation: Simulation) -> None:
+    database = open_database(settings)
+    for importer, frame in ((import_books, simulation.books), (import_interactions, simulation.interactions)):
+        path = settings.private_home() / "simulated.csv"
+        frame.write_csv(path)
+        importer(database, path, lambda *_: None)
+        path.unlink()
+    database.close()

@@ -1,0 +1,1 @@
+"""Background work: the worker, training and publishing."""

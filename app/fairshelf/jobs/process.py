@@ -1,0 +1,21 @@
+"""The process in which a worker runs one job, so that no job can slow or crash a server."""
+
+import os
+from contextlib import suppress
+
+from fairshelf.bundles import Bundles
+from fairshelf.errors import FairshelfError
+from fairshelf.jobs.processes import exit_on_sigterm, receive_work
+from fairshelf.jobs.running import running
+from fairshelf.jobs.training import train_and_publish
+from fairshelf.store.database import Database
+from fairshelf_model.config import TrainingConfig
+
+if __name__ == "__main__":
+    exit_on_sigterm()
+    os.nice(5)
+    settings, claimed = receive_work()
+    database = Database(settings)
+    # The job's row carries the message.
+    with suppress(FairshelfError), running(database, claimed.job_id) as job:
+        train_and_publish(database, Bundles(settings), TrainingConfig.model_validate(claimed.options), job)

@@ -1,0 +1,74 @@
+"""A job while it runs: its signs of life, its progress, and its end if it fails."""
+
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from fairshelf.errors import ConflictError, FairshelfError, UnavailableError
+from fairshelf.store import jobs
+from fairshelf.store.database import Database
+from fairshelf_model.library import Progress
+
+_SECONDS_BETWEEN_REPORTS = 0.5
+
+
+class RunningJob:
+    def __init__(self, job_id: str, observer: Progress) -> None:
+        self.job_id, self._observer = job_id, observer
+        self.state = "Starting", 0.0
+        self.stopped = False
+
+    def report(self, stage: str, done: float) -> None:
+        if self.stopped:
+            raise ConflictError("The job was stopped.")
+        self.state = stage, done
+        self._observer(stage, done)
+
+
+@contextmanager
+def running(database: Database, job_id: str, observer: Progress = lambda *_: None) -> Iterator[RunningJob]:
+    job, ended = RunningJob(job_id, observer), threading.Event()
+
+    def keep_alive() -> None:
+        while not ended.wait(_SECONDS_BETWEEN_REPORTS):
+            with suppress(UnavailableError), database.write() as connection:
+                job.stopped = not jobs.report(connection, job_id, *job.state)
+
+    thread = threading.Thread(target=keep_alive, daemon=True)
+    thread.start()
+    try:
+        yield job
+        with database.write() as connection:
+            jobs.finish(connection, job_id, "succeeded")
+    except BaseException as error:
+        with suppress(UnavailableError), database.write() as connection:
+            jobs.finish(connection, job_id, "failed", error=_cause(error))
+        raise
+    finally:
+        ended.set()
+        thread.join()
+
+
+@contextmanager
+def run_here(database: Database, kind: str, options: dict[str, Any], observer: Progress) -> Iterator[RunningJob]:
+    """Waits for the running job, if any, then takes the turn for work done in this process."""
+    while True:
+        with database.write() as connection:
+            if jobs.is_idle(connection):
+                job_id = jobs.enqueue(connection, kind, options)
+                jobs.start(connection, job_id)
+                break
+        observer("Waiting for another job to finish", 0)
+        time.sleep(_SECONDS_BETWEEN_REPORTS)
+    with running(database, job_id, observer) as job:
+        yield job
+
+
+def _cause(error: BaseException) -> str:
+    if isinstance(error, FairshelfError | OSError):
+        return str(error)
+    if isinstance(error, Exception):
+        return f"An unexpected {type(error).__name__}; the worker's log has the details."
+    return "It was interrupted. Start the job again."

@@ -1,0 +1,30 @@
+"""Copies the store into arrays for the models, and lets go of it."""
+
+from typing import NamedTuple
+
+from fairshelf.errors import ConflictError
+from fairshelf.knowledge import build_graphs
+from fairshelf.store import books, histories, sql, triples
+from fairshelf.store.books import Book
+from fairshelf.store.database import Database
+from fairshelf.store.schema import readers
+from fairshelf.store.state import read_state
+from fairshelf_model.library import Library
+
+
+class Snapshot(NamedTuple):
+    change: int
+    books: list[Book]
+    library: Library
+
+
+def take_snapshot(database: Database) -> Snapshot:
+    with database.snapshot() as connection:
+        change = read_state(connection).change
+        catalogue = books.changed_since(connection, -1)
+        reader_count = sql.next_key(connection, readers)
+        interactions = histories.of_everyone(connection, reader_count)
+        imported = triples.read_all(connection)
+    if not catalogue:
+        raise ConflictError("There are no books to learn from. Run `fairshelf import books FILE` first.")
+    return Snapshot(change, catalogue, Library(reader_count, interactions, *build_graphs(catalogue, imported)))

@@ -1,0 +1,134 @@
+"""Books and interactions as users send them, by file or by HTTP, and the rules that they must meet."""
+
+import re
+from datetime import UTC, datetime, timedelta
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from stdnum import isbn
+
+from fairshelf_model.library import Kind
+
+LIST_SEPARATOR = "|"
+CLOCK_TOLERANCE = timedelta(minutes=5)
+ZONELESS_TOLERANCE = timedelta(hours=14)
+"""A time with no zone is read as UTC, and may be this far ahead in its own."""
+
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+
+KindName = Literal["read", "want", "view", "dismiss"]
+
+
+def _check_id(value: str) -> str:
+    if value != value.strip() or _CONTROL.search(value):
+        raise ValueError("an id can't start or end with a space, or hold control characters")
+    if value in (".", ".."):
+        raise ValueError("an id can't be . or .., which URLs can't carry")
+    return value
+
+
+def _check_book_id(value: str) -> str:
+    if value == "top":
+        raise ValueError("a book's id can't be top, which is a route")
+    return value
+
+
+def _digits(value: Any) -> Any:
+    return str(value) if type(value) is int else value
+
+
+def _check_text(value: str) -> str:
+    if "\x00" in value:
+        raise ValueError("text can't hold NUL")
+    return value.strip()
+
+
+def _check_name(value: str) -> str:
+    if not value or LIST_SEPARATOR in value:
+        raise ValueError(f"a value in a list can't be blank or hold {LIST_SEPARATOR}")
+    return value
+
+
+def valid_isbn(text: str) -> str | None:
+    """Without its hyphens and spaces, or None if it is no ISBN."""
+    # Not isbn.compact, which would turn any nine digits into an ISBN.
+    compact = re.sub(r"[\s-]", "", text).upper()
+    return compact if re.fullmatch(r"[0-9]{9}[0-9X]|[0-9]{13}", compact) and isbn.is_valid(compact) else None
+
+
+def _check_isbn(value: str) -> str:
+    if (compact := valid_isbn(value)) is None:
+        raise ValueError("is not a valid ISBN-10 or ISBN-13")
+    return compact
+
+
+def _check_time(value: datetime) -> datetime:
+    tolerance = CLOCK_TOLERANCE if value.tzinfo else ZONELESS_TOLERANCE
+    value = value if value.tzinfo else value.replace(tzinfo=UTC)
+    if value > datetime.now(UTC) + tolerance:
+        raise ValueError("is in the future")
+    return value
+
+
+def _text(limit: int) -> tuple[Any, ...]:
+    return Field(max_length=limit), AfterValidator(_check_text)
+
+
+Id = Annotated[str, Field(min_length=1, max_length=200), BeforeValidator(_digits), AfterValidator(_check_id)]
+BookId = Annotated[Id, AfterValidator(_check_book_id)]
+Line = Annotated[str, *_text(1000)]
+Name = Annotated[Line, AfterValidator(_check_name)]
+Names = Annotated[list[Name], Field(max_length=200), AfterValidator(lambda names: list(dict.fromkeys(names)))]
+Age = Annotated[int, Field(ge=0, le=150)]
+Stars = Annotated[float, Field(ge=1, le=5)]
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+
+class BookFields(Record):
+    title: Line | None = None
+    authors: Names = []
+    series: Line | None = None
+    series_position: Annotated[float, Field(ge=0, le=100_000)] | None = None
+    genres: Names = []
+    publisher: Line | None = None
+    year: Annotated[int, Field(ge=-5000, le=3000)] | None = None
+    language: Line | None = None
+    isbn: Annotated[str, Field(max_length=30), AfterValidator(_check_isbn)] | None = None
+    min_age: Age | None = None
+    max_age: Age | None = None
+    tags: Names = []
+    description: Annotated[str, *_text(20_000)] | None = None
+    image_url: Annotated[str, *_text(2000)] | None = None
+    hidden: bool = False
+
+    @model_validator(mode="after")
+    def _ages_in_order(self) -> Self:
+        if self.min_age is not None and self.max_age is not None and self.min_age > self.max_age:
+            raise ValueError("min_age is above max_age")
+        return self
+
+
+class BookRecord(BookFields):
+    book_id: BookId
+
+
+class Interaction(Record):
+    user_id: Id = Field(examples=["reader-1"])
+    book_id: BookId = Field(examples=["matilda"])
+    kind: KindName = "read"
+    rating: Annotated[Stars, Field(strict=True)] | None = Field(None, examples=[5])
+    timestamp: Annotated[datetime, AfterValidator(_check_time)] | None = Field(
+        None, description="When it happened. The default is now; with no zone it is UTC."
+    )
+
+    @model_validator(mode="after")
+    def _only_reads_are_rated(self) -> Self:
+        if self.rating is not None and self.kind != "read":
+            raise ValueError("only the kind read can have a rating")
+        return self
+
+
+KINDS = {kind.name.lower(): int(kind) for kind in Kind}

@@ -1,0 +1,1 @@
+"""The live catalogue and model, and the answers made from them."""

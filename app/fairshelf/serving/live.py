@@ -1,0 +1,110 @@
+"""Keeps a server's catalogue, book scores and model in step with the store."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from fairshelf.bundles import Bundles
+from fairshelf.errors import FairshelfError, UnavailableError
+from fairshelf.serving.catalogue import Catalogue
+from fairshelf.serving.model import LiveModel
+from fairshelf.store import books, histories, models, readers
+from fairshelf.store.database import Database
+from fairshelf.store.state import read_state
+
+_SECONDS_BETWEEN_LOOKS = 0.2
+_SECONDS_BEFORE_RETRY = 5
+_READERS_AT_ONCE = 5000
+_NO_MODEL = "No model has been trained yet. Run `fairshelf train`, or POST /admin/retrain."
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class View:
+    """What one request answers from. It is swapped whole, so its parts always fit each other."""
+
+    change: int
+    catalogue: Catalogue
+    loaded: LiveModel | None
+    why_no_model: str = _NO_MODEL
+
+    @property
+    def model(self) -> LiveModel:
+        if self.loaded is None:
+            raise UnavailableError(self.why_no_model)
+        return self.loaded
+
+
+class Live:
+    def __init__(self, database: Database, bundles: Bundles) -> None:
+        self._database, self._bundles = database, bundles
+        self.view = View(-1, Catalogue(), None)
+        self._following = threading.Lock()
+        self._loading = threading.Lock()
+        self._refused: tuple[str, float] | None = None
+        self._why_no_model = _NO_MODEL
+
+    def follow_data(self, newcomer: LiveModel | None = None) -> None:
+        with self._following, self._database.snapshot() as connection:
+            view, change = self.view, read_state(connection).change
+            model, catalogue = newcomer or view.loaded, view.catalogue
+            if change > view.change:
+                catalogue = catalogue.updated(books.changed_since(connection, view.change))
+            if model and change > model.counted_to:
+                model.ledger.make_room(len(catalogue.books))
+                changed = readers.changed_since(connection, model.counted_to)
+                for start in range(0, len(changed), _READERS_AT_ONCE):
+                    batch = changed[start : start + _READERS_AT_ONCE]
+                    model.ledger.recount(batch, histories.of_readers(connection, batch.tolist()).ratings())
+                model.counted_to = change
+            self.view = View(change, catalogue, model, self._why_no_model)
+
+    def follow_model(self) -> None:
+        """Loads a newly active model beside the old one, which serves on if the new one is damaged."""
+        with self._loading:
+            with self._database.read() as connection:
+                version = read_state(connection).active_model
+                if version is None or (self.view.loaded and self.view.loaded.version == version):
+                    return
+                row = models.get(connection, version)
+            if self._refused and self._refused[0] == version and time.monotonic() < self._refused[1]:
+                return
+            try:
+                newcomer = LiveModel.load(self._bundles, row)
+            except FairshelfError as error:
+                self._refused, self._why_no_model = (version, time.monotonic() + _SECONDS_BEFORE_RETRY), str(error)
+                log.error("%s", error)
+                return
+            self.follow_data(newcomer)
+            log.info("Serving model %s", version)
+
+    @contextmanager
+    def following(self) -> Iterator[None]:
+        """Catches up, then keeps up in two threads, so that loading a model never delays a rating."""
+        self.follow_model()
+        self.follow_data()
+        stop = threading.Event()
+        threads = [
+            threading.Thread(target=_repeat, args=(step, stop)) for step in (self.follow_data, self.follow_model)
+        ]
+        for thread in threads:
+            thread.start()
+        try:
+            yield
+        finally:
+            stop.set()
+            for thread in threads:
+                thread.join()
+
+
+def _repeat(step: Callable[[], None], stop: threading.Event) -> None:
+    while not stop.wait(_SECONDS_BETWEEN_LOOKS):
+        try:
+            step()
+        except Exception as error:
+            log.warning("Could not follow the store: %s", error, exc_info=not isinstance(error, FairshelfError))
+            stop.wait(0.5)

@@ -1,0 +1,155 @@
+"""The catalogue's rows."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+
+from fairshelf import clock
+from fairshelf.errors import InvalidError
+from fairshelf.records import LIST_SEPARATOR
+from fairshelf.store import sql
+from fairshelf.store.schema import books
+from fairshelf.store.state import next_change
+
+LIST_FIELDS = ("authors", "genres", "tags")
+
+
+class Status(IntEnum):
+    DESCRIBED = 0
+    MENTIONED = 1
+    """Known only from interactions."""
+    DELETED = 2
+
+
+class Book(NamedTuple):
+    """One edition, in the table's column order."""
+
+    key: int
+    book_id: str
+    status: int
+    added_at: int
+    title: str | None = None
+    authors: tuple[str, ...] = ()
+    series: str | None = None
+    series_position: float | None = None
+    genres: tuple[str, ...] = ()
+    publisher: str | None = None
+    year: int | None = None
+    language: str | None = None
+    isbn: str | None = None
+    min_age: int | None = None
+    max_age: int | None = None
+    tags: tuple[str, ...] = ()
+    description: str | None = None
+    image_url: str | None = None
+    hidden: bool = False
+
+
+@dataclass
+class Outcome:
+    added: int = 0
+    updated: int = 0
+    unchanged: int = 0
+
+    def include(self, other: "Outcome") -> None:
+        self.added += other.added
+        self.updated += other.updated
+        self.unchanged += other.unchanged
+
+
+_SELECT = sa.select(*(books.c[name] for name in Book._fields))
+_LISTS = [Book._fields.index(name) for name in LIST_FIELDS]
+
+
+def changed_since(connection: sa.Connection, change: int) -> list[Book]:
+    return sorted(_read(connection, _SELECT.where(books.c.change > change)))
+
+
+def by_id(connection: sa.Connection, book_ids: Sequence[str]) -> dict[str, Book]:
+    found = (_read(connection, _SELECT.where(books.c.book_id.in_(batch))) for batch in sql.batches(book_ids))
+    return {book.book_id: book for batch in found for book in batch}
+
+
+def keys_of(connection: sa.Connection, book_ids: Sequence[str]) -> dict[str, int]:
+    """Of those that are in the catalogue."""
+    query = sa.select(books.c.book_id, books.c.key).where(books.c.status == Status.DESCRIBED.value)
+    found = (connection.execute(query.where(books.c.book_id.in_(batch))) for batch in sql.batches(book_ids))
+    return {book_id: key for batch in found for book_id, key in batch}
+
+
+def has_catalogue(connection: sa.Connection) -> bool:
+    """Without one, books are simply their ids."""
+    return (
+        connection.scalar(sa.select(books.c.key).where(books.c.status != Status.MENTIONED.value).limit(1)) is not None
+    )
+
+
+def mention(connection: sa.Connection, book_ids: Sequence[str]) -> dict[str, int]:
+    """Keys for books that the catalogue doesn't describe."""
+    known = by_id(connection, book_ids)
+    first, now = sql.next_key(connection, books), clock.now()
+    new_ids = (book_id for book_id in book_ids if book_id not in known)
+    added = [Book(key, book_id, Status.MENTIONED, now) for key, book_id in enumerate(new_ids, first)]
+    save(connection, added)
+    return {book.book_id: book.key for book in (*known.values(), *added)}
+
+
+def describe(connection: sa.Connection, fields_by_id: Mapping[str, Mapping[str, Any]]) -> Outcome:
+    """Adds books, or sets the given fields of those already there and leaves the rest."""
+    known = by_id(connection, list(fields_by_id))
+    key, now = sql.next_key(connection, books), clock.now()
+    outcome, changed = Outcome(), []
+    for book_id, fields in fields_by_id.items():
+        before = known.get(book_id)
+        if before is None:
+            before, key = Book(key, book_id, Status.MENTIONED, now), key + 1
+        after = revised(before, fields)
+        if after == before:
+            outcome.unchanged += 1
+        elif before.status == Status.DESCRIBED:
+            outcome.updated += 1
+            changed.append(after)
+        else:
+            outcome.added += 1
+            changed.append(after._replace(status=Status.DESCRIBED, added_at=now))
+    save(connection, changed)
+    return outcome
+
+
+def revised(book: Book, fields: Mapping[str, Any]) -> Book:
+    values: dict[str, Any] = {
+        name: tuple(value) if name in LIST_FIELDS else None if value == "" else value for name, value in fields.items()
+    }
+    after = book._replace(status=Status.DESCRIBED, **values)
+    if after.min_age is not None and after.max_age is not None and after.min_age > after.max_age:
+        raise InvalidError(f"Book {book.book_id!r} would have min_age above max_age. Set both.")
+    return after
+
+
+def save(connection: sa.Connection, changed: Iterable[Book]) -> None:
+    rows: list[list[Any]] = [list(book) for book in changed]
+    if not rows:
+        return
+    change = next_change(connection)
+    for row in rows:
+        for place in _LISTS:
+            row[place] = LIST_SEPARATOR.join(row[place]) or None
+        row.append(change)
+    insert = sql.insert(connection, books)
+    updates = {column.name: column for column in insert.excluded if column.name not in ("key", "book_id")}
+    sql.execute_many(
+        connection, insert.on_conflict_do_update(index_elements=["key"], set_=updates), [tuple(row) for row in rows]
+    )
+
+
+def _read(connection: sa.Connection, query: sa.Select[Any]) -> list[Book]:
+    found = []
+    for row in connection.execute(query):
+        values = list(row)
+        for place in _LISTS:
+            values[place] = tuple(values[place].split(LIST_SEPARATOR)) if values[place] else ()
+        found.append(Book._make(values))
+    return found

@@ -1,0 +1,96 @@
+"""Connections and transactions, alike on SQLite and PostgreSQL."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import sqlalchemy as sa
+
+from fairshelf.errors import InvalidError, UnavailableError
+from fairshelf.settings import Settings
+
+SCHEMA = "fairshelf"
+_WRITE_LOCK = 0x6661_6972
+_SQLITE_PRAGMAS = ("journal_mode = WAL", "synchronous = FULL", "foreign_keys = ON", "mmap_size = 2147418112")
+_SECONDS_FOR_LOCK = 30
+_SECONDS_TO_CONNECT = 3
+
+
+class Database:
+    def __init__(self, settings: Settings) -> None:
+        url = _url(settings)
+        self.is_local = url.get_backend_name() == "sqlite"
+        arguments = {"timeout": _SECONDS_FOR_LOCK} if self.is_local else {"connect_timeout": _SECONDS_TO_CONNECT}
+        try:
+            # Transactions are begun by hand below, so that a single read pays for none.
+            self._engine = sa.create_engine(
+                url, isolation_level="AUTOCOMMIT", connect_args=arguments, hide_parameters=True
+            )
+        except ImportError:
+            raise InvalidError("PostgreSQL needs its driver. Install Fairshelf with the postgres extra.") from None
+        sa.event.listen(self._engine, "connect", self._prepare)
+        self._writer = threading.Lock()
+
+    def close(self) -> None:
+        self._engine.dispose()
+
+    @contextmanager
+    def read(self) -> Iterator[sa.Connection]:
+        """Each statement sees the latest commit."""
+        try:
+            with self._engine.connect() as connection:
+                yield connection
+        except (sa.exc.OperationalError, sa.exc.TimeoutError) as error:
+            cause = str(getattr(error, "orig", "no connection came free")).splitlines()[0]
+            raise UnavailableError(f"The database can't be used ({cause}). Check it and try again.") from error
+
+    @contextmanager
+    def snapshot(self) -> Iterator[sa.Connection]:
+        """Every statement sees the same commit."""
+        with self._transaction("BEGIN" if self.is_local else "BEGIN ISOLATION LEVEL REPEATABLE READ") as connection:
+            yield connection
+
+    @contextmanager
+    def write(self) -> Iterator[sa.Connection]:
+        """Writers take turns, so change numbers and keys are given out in commit order."""
+        with self._writer, self._transaction("BEGIN IMMEDIATE" if self.is_local else "BEGIN") as connection:
+            if not self.is_local:
+                connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_WRITE_LOCK})")
+            yield connection
+
+    @contextmanager
+    def _transaction(self, begin: str) -> Iterator[sa.Connection]:
+        with self.read() as connection:
+            connection.exec_driver_sql(begin)
+            yield connection
+            # After an exception, returning the connection to the pool rolls it back.
+            connection.exec_driver_sql("COMMIT")
+
+    def _prepare(self, connection: Any, _: object) -> None:
+        if self.is_local:
+            for pragma in _SQLITE_PRAGMAS:
+                connection.execute(f"PRAGMA {pragma}")
+        else:
+            # The database may be the app's own, so our tables keep to a schema.
+            connection.execute(f"SET search_path = {SCHEMA}")
+
+
+def _url(settings: Settings) -> sa.URL:
+    if settings.database_url is None:
+        path = settings.private_home() / "fairshelf.db"
+        if not path.exists():
+            # SQLite gives its log files the permissions of this one.
+            path.touch(mode=0o600)
+        return sa.URL.create("sqlite", database=str(path))
+    try:
+        url = sa.make_url(settings.database_url)
+    except (sa.exc.ArgumentError, ValueError):
+        raise InvalidError(
+            "FAIRSHELF_DATABASE_URL is not a URL. Write it as postgresql://user:password@host/name."
+        ) from None
+    if url.get_backend_name() in ("postgres", "postgresql"):
+        return url.set(drivername="postgresql+psycopg")
+    if url.get_backend_name() != "sqlite" or url.database in (None, "", ":memory:"):
+        raise InvalidError("FAIRSHELF_DATABASE_URL must name a PostgreSQL database or an SQLite file.")
+    return url

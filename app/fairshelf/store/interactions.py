@@ -1,0 +1,89 @@
+"""Writing interactions. A reader and a book have one row, whatever order its events arrive in."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+
+from fairshelf import clock
+from fairshelf.errors import InvalidError, quoted
+from fairshelf.records import KINDS, Interaction
+from fairshelf.store import books, readers, sql
+from fairshelf.store.schema import interactions
+from fairshelf_model.library import Kind
+
+UNDATED = -(2**62)
+
+
+class Row(NamedTuple):
+    reader: int
+    book: int
+    kind: int
+    happened_at: int | None
+    rating: float | None
+    rated_at: int | None
+    arrived_at: int
+
+
+def record(connection: sa.Connection, events: Sequence[Interaction]) -> None:
+    book_ids = list(dict.fromkeys(event.book_id for event in events))
+    book_keys = books.keys_of(connection, book_ids)
+    if unknown := [book_id for book_id in book_ids if book_id not in book_keys]:
+        if books.has_catalogue(connection):
+            raise InvalidError(f"Not in the catalogue: {quoted(unknown)}. Add the book first; nothing was stored.")
+        book_keys |= books.mention(connection, unknown)
+    reader_keys = readers.enrol(connection, list(dict.fromkeys(event.user_id for event in events)))
+    # A microsecond apart, so that the later of two undated events in one request wins.
+    now = clock.now() - len(events)
+    rows = []
+    for arrival, event in enumerate(events, now + 1):
+        moment = min(clock.from_datetime(event.timestamp), arrival) if event.timestamp else arrival
+        rated_at = None if event.rating is None else moment
+        rows.append(
+            Row(
+                reader_keys[event.user_id],
+                book_keys[event.book_id],
+                KINDS[event.kind],
+                moment,
+                event.rating,
+                rated_at,
+                arrival,
+            )
+        )
+    merge(connection, rows)
+
+
+def merge(connection: sa.Connection, rows: Sequence[Sequence[Any]]) -> int:
+    """Folds rows shaped like `Row` into the table, and counts those that changed it."""
+    changed = sql.execute_many(connection, _merging(sql.insert(connection, interactions)), rows)
+    if changed:
+        readers.mark_changed(connection, list({row[0] for row in rows}))
+    return changed
+
+
+def count_of_readers(connection: sa.Connection, keys: Sequence[int]) -> int:
+    count = sa.select(sa.func.count()).select_from(interactions)
+    return sum(
+        connection.execute(count.where(interactions.c.reader.in_(batch))).scalar_one() for batch in sql.batches(keys)
+    )
+
+
+def _merging(insert: sql.Insert) -> sql.Insert:
+    """The kind and the rating each keep their latest value, so a later loan or view leaves a rating alone."""
+    old, new = interactions.c, insert.excluded
+    undated, view = (sa.literal_column(str(number), sa.BigInteger) for number in (UNDATED, Kind.VIEW.value))
+
+    def standing(row: Any) -> sa.Tuple:
+        """A view never replaces anything else; then the later wins; then the stronger."""
+        return sa.tuple_(row.kind != view, sa.func.coalesce(row.happened_at, undated), row.kind)
+
+    new_kind = standing(new) > standing(old)
+    old_time, new_time = sa.func.coalesce(old.rated_at, undated), sa.func.coalesce(new.rated_at, undated)
+    new_rating = new.rating.is_not(None) & (
+        old.rating.is_(None) | (new_time > old_time) | ((new_time == old_time) & (new.rating != old.rating))
+    )
+    winners = {"kind": new_kind, "happened_at": new_kind, "rating": new_rating, "rated_at": new_rating}
+    updates = {name: sa.case((wins, new[name]), else_=old[name]) for name, wins in winners.items()}
+    return insert.on_conflict_do_update(
+        index_elements=["reader", "book"], set_={**updates, "arrived_at": new.arrived_at}, where=new_kind | new_rating
+    )

@@ -1,0 +1,39 @@
+"""The published models, and which of them is active."""
+
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+
+from fairshelf.errors import NotFoundError
+from fairshelf.store.schema import models, state
+
+
+class ModelRow(NamedTuple):
+    version: str
+    created_at: int
+    change: int
+    """The last change to the data that it was trained on."""
+    checksum: str
+    config: dict[str, Any]
+    metrics: dict[str, Any]
+
+
+def add(connection: sa.Connection, model: ModelRow) -> None:
+    connection.execute(sa.insert(models), model._asdict())
+
+
+def get(connection: sa.Connection, version: str) -> ModelRow:
+    row = connection.execute(sa.select(models).where(models.c.version == version)).first()
+    if row is None:
+        raise NotFoundError(f"There is no model {version!r}. `fairshelf models list` shows the versions.")
+    return ModelRow(*row)
+
+
+def newest_first(connection: sa.Connection) -> list[ModelRow]:
+    return [ModelRow(*row) for row in connection.execute(sa.select(models).order_by(models.c.created_at.desc()))]
+
+
+def activate(connection: sa.Connection, version: str) -> None:
+    get(connection, version)
+    switch = sa.update(state).values(active_model=version, previous_model=state.c.active_model)
+    connection.execute(switch.where(state.c.active_model.is_distinct_from(version)))

@@ -1,0 +1,24 @@
+"""Imported knowledge-graph triples."""
+
+from collections.abc import Sequence
+
+import sqlalchemy as sa
+
+from fairshelf.store import sql
+from fairshelf.store.schema import triples
+from fairshelf.store.state import next_change
+
+Triple = tuple[str, str, str]
+
+
+def add(connection: sa.Connection, rows: Sequence[Triple]) -> int:
+    """Counts those that were new."""
+    added = sql.execute_many(connection, sql.insert(connection, triples).on_conflict_do_nothing(), rows)
+    if added:
+        next_change(connection)
+    return added
+
+
+def read_all(connection: sa.Connection) -> list[Triple]:
+    """Sorted here, since the databases' collations differ and training must be repeatable."""
+    return sorted((head, relation, tail) for head, relation, tail in connection.execute(sa.select(triples)))
