@@ -1,0 +1,64 @@
+import itertools
+import json
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from fairshelf.records import Interaction
+from fairshelf.store import histories, interactions
+from fairshelf_model.library import Kind
+from tests.support.calls import get, post, refusal
+
+GOOD = {"user_id": "ada", "book_id": "matilda", "rating": 4}
+EVENT = st.sampled_from([{"kind": "view"}, {"kind": "want"}, {"kind": "dismiss"}, {}, {"rating": 2}, {"rating": 4.5}])
+
+
+def test_one_bad_entry_stores_nothing(client):
+    for change, cause in [
+        ({"rating": 6}, "1.rating"),
+        ({"rating": float("nan")}, "1.rating"),
+        ({"rating": True}, "1.rating"),
+        ({"kind": "want"}, "only the kind read"),
+        ({"ratting": 3}, "ratting: is not a known field"),
+        ({"timestamp": "2999-01-01"}, "future"),
+        ({"user_id": "a\x00b"}, "control"),
+        ({"user_id": "\ud800"}, "JSON"),
+        ({"book_id": "matildaa"}, "'matildaa'"),
+    ]:
+        assert cause in refusal(client.post("/interactions", content=json.dumps([GOOD, GOOD | change])))
+    assert get(client, "/users/ada/bias")["rating_count"] == 0
+
+
+@pytest.mark.parametrize("chunked", [False, True])
+def test_a_huge_body_is_refused(plain, connect, chunked):
+    body = b" " * (9 * 2**20)
+    assert "8 MiB" in refusal(connect(plain).post("/interactions", content=iter([body]) if chunked else body), 413)
+
+
+def test_the_same_rating_fifteen_times_at_once_is_one_vote(client):
+    with ThreadPoolExecutor(15) as pool:
+        list(pool.map(lambda _: post(client, "ada", "matilda", rating=5), range(15)))
+    assert get(client, "/users/ada/bias")["rating_count"] == 1
+
+
+def test_the_result_does_not_depend_on_the_order_of_arrival(database):
+    names = (f"reader-{number}" for number in itertools.count())
+
+    @given(st.lists(EVENT, min_size=1, max_size=6).flatmap(lambda events: st.permutations(list(enumerate(events, 1)))))
+    def check(arrivals):
+        user_id = next(names)
+        for day, fields in arrivals:
+            with database.write() as connection:
+                interactions.record(
+                    connection, [Interaction(user_id=user_id, book_id="b", timestamp=f"2024-01-0{day}", **fields)]
+                )
+        with database.read() as connection:
+            history = histories.of_user(connection, user_id).history
+        events = [fields for _, fields in sorted(arrivals, key=lambda arrival: arrival[0])]
+        kinds = [fields.get("kind", "read") for fields in events if fields.get("kind") != "view"] or ["view"]
+        assert history.kinds.tolist() == [Kind[kinds[-1].upper()]]
+        assert history.ratings().stars.tolist() == [fields["rating"] for fields in events if "rating" in fields][-1:]
+
+    check()
