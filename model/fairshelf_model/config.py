@@ -67,7 +67,7 @@ class RecommenderConfig(Frozen):
 class RatingConfig(Frozen):
     convolution: bool = True
     factorisation: bool = True
-    factors: int = Field(16, ge=2, le=128)
+    factors: int = Field(32, ge=2, le=128)
 
 
 class TrainingConfig(Frozen):

@@ -30,6 +30,8 @@ class BookModel:
     prior: Floats
     """(books + 1,). The last entry stands for any book added since."""
     prior_variance: Floats
+    audience: Floats
+    """What the book's natural audience adds to its score; see `natural_audience`."""
     star_shares: Floats
     """(QUALITY_GRID, STARS): how this library's raters spread their stars over a book of each quality."""
 

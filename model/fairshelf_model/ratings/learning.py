@@ -9,18 +9,31 @@ from torch import Tensor, nn
 
 from fairshelf_model.arrays import Floats, Ints, Mask
 from fairshelf_model.config import RatingConfig
+from fairshelf_model.library import KnowledgeGraph
 from fairshelf_model.propagation import Edges, array, tensor
 from fairshelf_model.ratings.heads import PriorHead, TasteHead
 from fairshelf_model.ratings.network import PriorNetwork, TasteNetwork, agreement_loss
 
+_PRIOR_NODES = 5
 _LEAST_NODES = 200
 _MOST_NODES = 40_000
 _LEAST_RATINGS = 1000
 _STEPS_IN_ROUND = 10
 _MOST_ROUNDS = 25
 _PATIENCE = 3
+_TASTE_RATE = 0.005
+_TASTE_DECAY = 0.5
 _HIDDEN_SHARE = 0.2
 _MOST_HIDDEN = 100_000
+
+
+def true_variance(observed: Floats, precision: Floats, usual: float) -> float:
+    """The variance of the values behind noisy observations of them, by maximum likelihood; `usual` if they are few."""
+    variance = usual
+    for _ in range(20):
+        trust = precision * variance / (1 + precision * variance)
+        variance = float((np.square(trust * observed).sum() + _PRIOR_NODES * usual) / (trust.sum() + _PRIOR_NODES))
+    return variance
 
 
 def fit_prior(
@@ -41,7 +54,12 @@ def fit_prior(
 
 
 def fit_taste(
-    owners: Ints, books: Ints, surprises: Floats, book_count: int, config: RatingConfig, random: np.random.Generator
+    owners: Ints,
+    books: Ints,
+    surprises: Floats,
+    traits: KnowledgeGraph,
+    config: RatingConfig,
+    random: np.random.Generator,
 ) -> tuple[TasteHead | None, float | None, float | None]:
     """Learns to predict hidden ratings' surprises. Gives the held-out RMSE without and with the result."""
     if len(books) < _LEAST_RATINGS:
@@ -50,8 +68,12 @@ def fit_taste(
     plain = float(np.sqrt(np.mean(surprises[held] ** 2)))
     if not config.factorisation:
         return None, plain, plain
+    book_count, traits = traits.book_count, traits.shared()
     shape = int(owners[-1]) + 1, book_count
-    network, edges = TasteNetwork(shape, config.factors, config.convolution), Edges(owners, books, shape)
+    # Rare traits, such as an author, say most about whom a book will suit.
+    rarity = traits.entity_sizes()[traits.entities] ** -0.5
+    links = Edges(traits.books, traits.entities, (book_count, traits.entity_count)).weighted(rarity)
+    network, edges = TasteNetwork(shape, links, config.factors, config.convolution), Edges(owners, books, shape)
     book_scale = tensor((np.bincount(books, minlength=book_count)[:, None] + 1.0) ** -0.5)
 
     def factors(visible: Mask) -> tuple[Tensor, Tensor]:
@@ -70,13 +92,13 @@ def fit_taste(
         hidden = ~held & (random.random(len(books)) < _HIDDEN_SHARE)
         return loss(hidden, ~held & ~hidden)
 
-    error = _descend(network, training_loss, lambda: loss(held, ~held), rate=0.02, decay=0.5) ** 0.5
+    error = _descend(network, training_loss, lambda: loss(held, ~held), rate=_TASTE_RATE, decay=_TASTE_DECAY) ** 0.5
     if error >= plain:
         return None, plain, plain
     if not config.convolution:
         return None, plain, error
     book_factors = array(factors(np.ones(len(books), bool))[1])
-    return TasteHead(array(network.messages), network.reader_network.export(), book_factors), plain, error
+    return TasteHead(array(network.messages()), network.reader_network.export(), book_factors), plain, error
 
 
 def _descend(

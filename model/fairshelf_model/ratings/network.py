@@ -42,20 +42,30 @@ def agreement_loss(prior: Tensor, observed: Tensor, noise_variance: Tensor) -> T
 class TasteNetwork(nn.Module):
     """Eq. 12 and 13: reader and book factors, from one convolution each way over the rating graph."""
 
-    def __init__(self, shape: tuple[int, int], factors: int, convolution: bool) -> None:
+    def __init__(self, shape: tuple[int, int], links: Adjacency, factors: int, convolution: bool) -> None:
         super().__init__()
-        self.messages = nn.Parameter(0.1 * torch.randn(shape[1], factors))
+        self.links = links
+        self.book_table = nn.Parameter(0.01 * torch.randn(shape[1], factors))
+        self.trait_table = nn.Parameter(0.1 * torch.randn(len(links.by_column.offsets) - 1, factors))
         self.reader_table = None if convolution else nn.Parameter(0.1 * torch.randn(shape[0], factors))
         self.reader_network = Dense(factors, factors, factors)
         self.book_network = Dense(2 * factors, factors, factors)
+        # Both start near the identity, so that a surprise at one book first reaches the books like it.
+        for layer in (*self.reader_network.children(), *self.book_network.children()):
+            nn.init.eye_(layer.get_parameter("weight"))
+            nn.init.zeros_(layer.get_parameter("bias"))
+
+    def messages(self) -> Tensor:
+        return self.book_table + self.links.to_rows(self.trait_table)
 
     def forward(self, surprises: Adjacency, book_scale: Tensor) -> tuple[Tensor, Tensor]:
         """`surprises` holds what bias and quality leave of each visible rating, over the root of its reader's count."""
+        messages = self.messages()
         if self.reader_table is None:
-            readers = surprises.to_rows(self.messages)
+            readers = surprises.to_rows(messages)
             heard_by_books = surprises.to_columns(readers) * book_scale
         else:
-            readers, heard_by_books = self.reader_table, torch.zeros_like(self.messages)
+            readers, heard_by_books = self.reader_table, torch.zeros_like(messages)
         # A reader who has shown no taste is given none.
         reader_factors = self.reader_network(readers) - self.reader_network(torch.zeros_like(readers[:1]))
-        return reader_factors, self.book_network(torch.cat([self.messages, heard_by_books], 1))
+        return reader_factors, self.book_network(torch.cat([messages, heard_by_books], 1))

@@ -16,7 +16,7 @@ from fairshelf_model.ratings.heads import PriorHead, reader_inputs
 _SPREAD_PRIOR_RATINGS = 10
 _MOST_PRECISION = 1.4
 """However steady a reader seems, they count for at most this many ordinary ones."""
-_RATINGS_TO_HALF_TRUST = 0.5
+_RATINGS_TO_HALF_TRUST = 0.25
 
 
 class Raters(NamedTuple):

@@ -17,22 +17,37 @@ _RECORD = np.dtype(
         ("count", "i4"),
         ("histogram", "i4", STARS),
         ("discounted", "f4", STARS),
-        *((name, "f4") for name in ("raw_mean", "corrected_mean", "vote_mean", "prior", "quality", "low", "high")),
+        *(
+            (name, "f4")
+            for name in ("raw_mean", "corrected_mean", "vote_mean", "level", "prior", "quality", "low", "high")
+        ),
     ]
 )
 
 
 def summarise(model: BookModel, books: Ints, tally: Tally) -> Summaries:
-    """The three means lead from the raw one to the score: less bias, then weighted, then with the prior."""
+    """The three means lead from the raw one to the score: less bias, then weighted, then with the prior.
+
+    `level` is the score without its natural audience: what readers' biases are measured against.
+    """
     scores = model.score(books, tally)
     summaries = np.empty(len(books), _RECORD)
     summaries["histogram"] = tally.counts.sum(1)
     summaries["count"] = summaries["histogram"].sum(1)
     summaries["discounted"] = scores.discounted
-    summaries["raw_mean"], summaries["corrected_mean"] = tally.totals.T / np.maximum(summaries["count"], 1)
-    summaries["vote_mean"] = scores.vote_mean
-    summaries["prior"] = model.prior[np.minimum(books, len(model.prior) - 1)]
-    summaries["quality"] = scores.quality
+    rows = np.minimum(books, len(model.prior) - 1)
+    audience = model.audience[rows]
+    raw_mean, corrected_mean = tally.totals.T / np.maximum(summaries["count"], 1)
+    summaries["raw_mean"] = raw_mean
+    summaries["corrected_mean"] = corrected_mean + audience
+    summaries["vote_mean"] = scores.vote_mean + audience
+    summaries["level"] = scores.quality
     reach = INTERVAL_DEVIATIONS * np.sqrt(scores.variance)
-    summaries["low"], summaries["high"] = np.clip([scores.quality - reach, scores.quality + reach], 1, 5)
+    for name, values in (
+        ("prior", model.prior[rows]),
+        ("quality", scores.quality),
+        ("low", scores.quality - reach),
+        ("high", scores.quality + reach),
+    ):
+        summaries[name] = np.clip(values + audience, 1, 5)
     return summaries

@@ -4,17 +4,18 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fairshelf_model.arrays import Floats, sum_by
+from fairshelf_model.arrays import sum_by
 from fairshelf_model.config import RatingConfig
 from fairshelf_model.library import KnowledgeGraph, Progress, Ratings
+from fairshelf_model.ratings.book_prior import fit_book_prior, natural_audience
 from fairshelf_model.ratings.books import BookModel, Scores, fit_star_shares
 from fairshelf_model.ratings.estimator import Estimator
 from fairshelf_model.ratings.heads import READER_INPUTS, PriorHead, reader_inputs
-from fairshelf_model.ratings.learning import fit_prior, fit_taste
+from fairshelf_model.ratings.learning import fit_prior, fit_taste, true_variance
 from fairshelf_model.ratings.raters import RaterModel, Raters, Votes, group_by_reader
 from fairshelf_model.ratings.summary import summarise
 from fairshelf_model.ratings.tally import Tally
-from fairshelf_model.ratings.trait_prior import USUAL_QUALITY_VARIANCE, fit_trait_prior
+from fairshelf_model.ratings.trait_prior import USUAL_QUALITY_VARIANCE
 from fairshelf_model.report import RatingReport
 
 # What a library starts from. Each yields to its own data after a few ratings.
@@ -67,11 +68,11 @@ class _Fit:
         freedom = max(len(gaps) - len(counts) - fitted, 0)
         scatter = np.square(gaps - means[owners]).sum()
         noise = float((scatter + _PRIOR_COUNT * _USUAL_NOISE_VARIANCE) / (freedom + _PRIOR_COUNT))
-        bias_variance = _spread(means, counts / noise, _USUAL_BIAS_VARIANCE)
+        bias_variance = true_variance(means, counts / noise, _USUAL_BIAS_VARIANCE)
         self.raters = replace(
             self.raters, noise_variance=noise, bias_prior=PriorHead.constant(READER_INPUTS, bias_variance)
         )
-        self.books.prior_variance[:] = _spread(
+        self.books.prior_variance[:] = true_variance(
             scores.vote_mean - self.mean, scores.vote_precision, USUAL_QUALITY_VARIANCE
         )
 
@@ -90,7 +91,9 @@ def train_ratings(
 
     progress("Taste factors", 0.6)
     surprises = votes.corrected - scores.quality[ratings.books]
-    taste, plain_error, taste_error = fit_taste(owners, ratings.books, surprises, traits.book_count, config, random)
+    taste, plain_error, taste_error = fit_taste(owners, ratings.books, surprises, traits, config, random)
+    if plain_error and taste_error:
+        fit.books.audience[:-1] = natural_audience(traits, tally, plain_error**2 - taste_error**2, random)
     summaries = summarise(fit.books, np.arange(traits.book_count), tally)
     report = RatingReport(
         ratings=len(ratings),
@@ -113,65 +116,28 @@ def _first_guess(ratings: Ratings, book_count: int) -> _Fit:
     features[:, 0] = mean
     raters = RaterModel(features, _USUAL_NOISE_VARIANCE, PriorHead.constant(READER_INPUTS, _USUAL_BIAS_VARIANCE))
     prior = np.full(book_count + 1, mean)
-    books = BookModel(prior, np.full_like(prior, USUAL_QUALITY_VARIANCE), fit_star_shares(Tally.empty(0), np.empty(0)))
+    books = BookModel(
+        prior,
+        np.full_like(prior, USUAL_QUALITY_VARIANCE),
+        np.zeros_like(prior),
+        fit_star_shares(Tally.empty(0), np.empty(0)),
+    )
     return _Fit(ratings, raters, books, mean)
 
 
 def _learn_priors(
-    fit: _Fit,
-    traits: KnowledgeGraph,
-    votes: Votes,
-    scores: Scores,
-    config: RatingConfig,
-    random: np.random.Generator,
+    fit: _Fit, traits: KnowledgeGraph, votes: Votes, scores: Scores, config: RatingConfig, random: np.random.Generator
 ) -> None:
-    ratings, book_count = fit.ratings, traits.book_count
-    owners, counts = group_by_reader(ratings)
-    by_traits = fit_trait_prior(traits, scores.vote_mean - fit.mean, scores.vote_precision, random)
-    book_sizes = np.bincount(ratings.books, minlength=book_count)
-    rated = book_sizes > 0
-    reach = (np.log1p(book_sizes) - np.log1p(book_sizes[rated]).mean()) / 2
-
-    def from_raters(values: Floats) -> Floats:
-        return sum_by(ratings.books, values - values.mean(), book_count) / (book_sizes + _PRIOR_COUNT)
-
-    def via_other_books(values: Floats) -> Floats:
-        """Two steps of convolution, with the edge back to the book hidden: it would learn to copy itself."""
-        own = values[ratings.books]
-        return from_raters((sum_by(owners, own, len(counts))[owners] - own) / (counts[owners] + 1))
-
-    columns = [3 * by_traits.shift, 20 * by_traits.unknown, 20 * by_traits.known]
-    if config.convolution:
-        columns += [
-            reach,
-            3 * from_raters(ratings.stars - votes.corrected),
-            from_raters(np.log(votes.record)),
-            5 * via_other_books(scores.quality - fit.mean - by_traits.shift),
-            5 * via_other_books(by_traits.shift),
-        ]
-    inputs = np.column_stack(columns)
-    left = scores.vote_mean - fit.mean - by_traits.shift
-    variance = _spread(left, scores.vote_precision, by_traits.own_variance)
-    head = fit_prior(inputs[rated], left[rated], 1 / scores.vote_precision[rated], variance, random)
-    shift, variances = head(inputs)
-    # The network saw no unrated book, so those keep what their traits say.
-    fit.books.prior[:-1] = np.clip(fit.mean + by_traits.shift + shift * rated, 1, 5)
-    fit.books.prior_variance[:-1] = np.where(rated, variances, variance)
-
+    ratings = fit.ratings
+    prior = fit_book_prior(ratings, traits, votes, scores, fit.mean, config.convolution, random)
+    fit.books.prior[:-1], fit.books.prior_variance[:-1] = prior.quality, prior.variance
     features = fit.raters.book_features
     if config.convolution:
-        features[:-1, 1:] = np.column_stack([3 * by_traits.shift, reach])
+        features[:-1, 1:] = prior.features
+
+    owners, counts = group_by_reader(ratings)
     gaps = sum_by(owners, ratings.stars - scores.quality[ratings.books], len(counts)) / counts
     noise = fit.raters.noise_variance / counts
-    variance = _spread(gaps, 1 / noise, _USUAL_BIAS_VARIANCE)
+    variance = true_variance(gaps, 1 / noise, _USUAL_BIAS_VARIANCE)
     inputs = reader_inputs(features[ratings.books], owners, counts)
     fit.raters = replace(fit.raters, bias_prior=fit_prior(inputs, gaps, noise, variance, random))
-
-
-def _spread(observed: Floats, precision: Floats, usual: float) -> float:
-    """The variance of the true values behind noisy observations of them, by maximum likelihood."""
-    variance = usual
-    for _ in range(20):
-        trust = precision * variance / (1 + precision * variance)
-        variance = float((np.square(trust * observed).sum() + _PRIOR_COUNT * usual) / (trust.sum() + _PRIOR_COUNT))
-    return variance

@@ -8,8 +8,9 @@ from scipy.sparse.linalg import LinearOperator, cg
 
 from fairshelf_model.arrays import Floats, Ints, sum_by
 from fairshelf_model.library import KnowledgeGraph
+from fairshelf_model.links import link_matrix
 
-_FOLDS = 16
+_FOLDS = 32
 _PROBES = 4
 _ROUNDS = 8
 _FIRST_TRAIT_VARIANCE = 0.004
@@ -30,10 +31,7 @@ class TraitPrior(NamedTuple):
 def fit_trait_prior(traits: KnowledgeGraph, gaps: Floats, precision: Floats, random: np.random.Generator) -> TraitPrior:
     """`gaps` is each book's observed distance from the mean, and `precision` is zero where unrated."""
     traits = traits.shared()
-    links = sparse.csr_array(
-        (np.ones(len(traits.books), np.float32), (traits.books, traits.entities)),
-        shape=(traits.book_count, traits.entity_count),
-    )
+    links = link_matrix(traits)
     relations = np.zeros(traits.entity_count, np.int64)
     relations[traits.entities] = traits.relations
     variances, own_variance = _estimate_variances(links, relations, gaps, precision, random)

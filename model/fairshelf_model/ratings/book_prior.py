@@ -1,0 +1,110 @@
+"""What to expect of each book before its own ratings are counted: eq. 6."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fairshelf_model.arrays import Floats, Mask, rank_within, sum_by
+from fairshelf_model.library import KnowledgeGraph, Ratings
+from fairshelf_model.ratings.books import Scores
+from fairshelf_model.ratings.learning import fit_prior, true_variance
+from fairshelf_model.ratings.raters import Votes, group_by_reader
+from fairshelf_model.ratings.tally import Tally
+from fairshelf_model.ratings.trait_prior import fit_trait_prior
+
+_DAMPING_RATERS = 5
+_TRAIT_INPUTS = 3
+_BIAS_VARIANCE = 0.2
+
+
+class BookPrior(NamedTuple):
+    quality: Floats
+    variance: Floats
+    features: Floats
+    """What a book tells the network about a reader who chose it."""
+
+
+def fit_book_prior(
+    ratings: Ratings,
+    traits: KnowledgeGraph,
+    votes: Votes,
+    scores: Scores,
+    mean: float,
+    convolution: bool,
+    random: np.random.Generator,
+) -> BookPrior:
+    """The traits give a first guess, and the network corrects it from who rated the book.
+
+    The factors on the network's inputs only bring each near a spread of one.
+    """
+    by_traits = fit_trait_prior(traits, scores.vote_mean - mean, scores.vote_precision, random)
+    owners, counts = group_by_reader(ratings)
+    sizes = np.bincount(ratings.books, minlength=traits.book_count)
+    rated = sizes > 0
+    reach = (np.log1p(sizes) - np.log1p(sizes[rated]).mean()) / 2
+
+    def of_other_books(values: Floats) -> Floats:
+        """The mean over each rater's other books. The edge back is hidden, or a book would copy itself."""
+        own = values[ratings.books]
+        return (sum_by(owners, own, len(counts))[owners] - own) / (counts[owners] + 1)
+
+    messages = [
+        3 * (ratings.stars - votes.corrected),
+        np.log(votes.record),
+        5 * of_other_books(scores.quality - mean - by_traits.shift),
+        5 * of_other_books(by_traits.shift),
+    ]
+
+    def inputs(visible: Mask) -> Floats:
+        columns = [3 * by_traits.shift, 20 * by_traits.unknown, 20 * by_traits.known]
+        if convolution:
+            heard = sum_by(ratings.books, visible, len(sizes)) + _DAMPING_RATERS
+            columns += [reach, _DAMPING_RATERS / heard]
+            columns += [sum_by(ratings.books, visible * (sent - sent.mean()), len(sizes)) / heard for sent in messages]
+        return np.column_stack(columns)
+
+    # A prior matters where raters are few, and can be checked only where they are many. So the
+    # network sees a random few of each book's raters, and is judged on the verdict of them all.
+    visible = (
+        rank_within(ratings.books, random.random(len(ratings))) < (sizes ** random.random(len(sizes)))[ratings.books]
+    )
+    left = scores.vote_mean - mean - by_traits.shift
+    variance = true_variance(left, scores.vote_precision, by_traits.own_variance)
+    noise, thinned, whole = (
+        1 / scores.vote_precision[rated],
+        inputs(visible)[rated],
+        inputs(np.ones(len(ratings), bool)),
+    )
+    head = fit_prior(thinned, left[rated], noise, variance, random)
+    shift, _ = head(whole)
+    # The spread is learned from the traits alone: little-rated books are too noisy to show their own.
+    spread_head = fit_prior(thinned[:, :_TRAIT_INPUTS], left[rated] - head(thinned)[0], noise, variance, random)
+    _, variances = spread_head(whole[:, :_TRAIT_INPUTS])
+    # The network saw no unrated book, so those keep what their traits say.
+    return BookPrior(
+        quality=np.clip(mean + by_traits.shift + shift * rated, 1, 5),
+        variance=variances,
+        features=np.column_stack([3 * by_traits.shift, reach]),
+    )
+
+
+def natural_audience(
+    traits: KnowledgeGraph, tally: Tally, taste_variance: float, random: np.random.Generator
+) -> Floats:
+    """The part of a book's raters' apparent bias that its score keeps.
+
+    Readers who keep to one genre or author and rate it highly look generous, when they may simply
+    like it: only outsiders say otherwise, and they have tastes too. So the bias that a book's traits
+    predict is kept, as far as the taste measured in this library could account for it, and no further.
+    """
+    counts = tally.counts.sum((1, 2))
+    if taste_variance <= 0:
+        return np.zeros(len(counts))
+    bias = (tally.totals[:, 0] - tally.totals[:, 1]) / np.maximum(counts, 1)
+    precision = counts / _BIAS_VARIANCE
+    weights = counts / (counts + _DAMPING_RATERS)
+    expected = fit_trait_prior(traits, bias - np.average(bias, weights=weights), precision, random).shift
+    share = min(taste_variance / max(float(np.average(expected**2, weights=weights)), 1e-9), 1)
+    limit = 3 * taste_variance**0.5
+    kept: Floats = np.clip(share * expected, -limit, limit)
+    return kept
