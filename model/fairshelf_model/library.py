@@ -40,6 +40,10 @@ class Ratings:
     def joined(cls, pieces: Sequence[Self]) -> Self:
         return cls(*map(np.concatenate, zip(*(vars(piece).values() for piece in pieces), strict=True)))
 
+    def pairs(self) -> Ints:
+        """One number for each reader and book."""
+        return np.add(self.readers.astype(np.int64) << 32, self.books, dtype=np.int64)
+
     def of_reader(self, reader: int) -> Self:
         start, end = self.readers.searchsorted(np.array([reader, reader + 1], self.readers.dtype))
         return self[start:end]
@@ -52,6 +56,10 @@ class Interactions(Ratings):
     kinds: Ints
     times: Floats
     """Seconds since 1970; NaN where undated."""
+
+    def had(self) -> Ints:
+        """The books that no list should offer again. One that was only viewed may still be."""
+        return self.books[self.kinds != Kind.VIEW]
 
     def ratings(self) -> Ratings:
         rated = ~np.isnan(self.stars)

@@ -28,9 +28,9 @@ def train(library: Library, config: TrainingConfig, progress: Progress) -> Model
     bias = np.zeros(library.reader_count)
     bias[np.unique(ratings.readers)] = estimator.raters.judge(ratings)[0].bias
     weights = liking(interactions, bias[interactions.readers])
-    likes = Likes(interactions.readers, interactions.books, weights, (library.reader_count, library.book_count))
+    likes = Likes.of(interactions, weights, (library.reader_count, library.book_count))
     recommender, ranking_report = train_recommender(
-        likes[weights > 0],
+        likes,
         library.graph,
         estimator.summaries["quality"] - estimator.mean,
         config.recommender,

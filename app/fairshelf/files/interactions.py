@@ -48,6 +48,14 @@ def import_interactions(database: Database, path: Path, progress: Progress) -> S
     return summary
 
 
+def read_events(path: Path) -> pl.DataFrame:
+    """A file's interactions, checked as an import checks them, with one row for each reader and book."""
+    summary = Summary()
+    events = _parse(read_table(path, ["user_id", "book_id"], _OPTIONAL).frame, summary)
+    summary.stop_if_refused()
+    return _one_row_a_pair(events)
+
+
 def _parse(frame: pl.DataFrame, summary: Summary) -> pl.DataFrame:
     frame = frame.with_columns(pl.lit(None, pl.String).alias(name) for name in _OPTIONAL if name not in frame.columns)
     check_values(frame, "user_id", Id, summary)

@@ -6,7 +6,7 @@ from typing_extensions import TypedDict
 
 from fairshelf.serving.live import View
 from fairshelf.store.histories import Reader
-from fairshelf_model.library import Kind
+from fairshelf_model.recommender.scorer import Ranking
 
 
 class Item(TypedDict):
@@ -27,12 +27,16 @@ class Recommendations(TypedDict):
     items: list[Item]
 
 
-def recommend(view: View, user_id: str, reader: Reader, count: int) -> Recommendations:
-    model, catalogue = view.model, view.catalogue
-    allowed = catalogue.listed[: model.trained.report.books].copy()
+def rank(view: View, reader: Reader, count: int) -> Ranking:
+    model = view.model
+    allowed = view.catalogue.listed[: model.trained.report.books].copy()
     known = reader.history[reader.history.books < len(allowed)]
-    allowed[known.books[known.kinds != Kind.VIEW]] = False
-    ranking = model.scorer.recommend(model.trained.taste_of(known, reader.key), allowed, count)
+    allowed[known.had()] = False
+    return model.scorer.recommend(model.trained.taste_of(known, reader.key), allowed, count)
+
+
+def recommend(view: View, user_id: str, reader: Reader, count: int) -> Recommendations:
+    model, catalogue, ranking = view.model, view.catalogue, rank(view, reader, count)
     summaries = model.ledger.of_books(ranking.books)
     items: list[Item] = [
         {

@@ -27,11 +27,14 @@ class LiveModel:
     @classmethod
     def load(cls, bundles: Bundles, row: ModelRow) -> Self:
         folder = bundles.fetch(row)
-        trained = bundle.read_model(folder)
-        scorer = Scorer(trained.recommender, FaissRetriever.load(folder / bundle.INDEX))
+        return cls.of(row.version, bundle.read_model(folder), FaissRetriever.load(folder / bundle.INDEX), row.change)
+
+    @classmethod
+    def of(cls, version: str, trained: Model, index: FaissRetriever, change: int) -> Self:
+        scorer = Scorer(trained.recommender, index)
         # The first lists load the compiled kernels, which no request should wait for.
         for size in (0, 1):
             scorer.recommend(
                 Taste(np.zeros(size, np.int32), np.ones(size, np.float32)), np.ones(trained.report.books, bool), 1
             )
-        return cls(row.version, trained, scorer, Ledger(trained.ratings), row.change)
+        return cls(version, trained, scorer, Ledger(trained.ratings), change)

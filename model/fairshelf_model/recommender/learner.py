@@ -41,7 +41,7 @@ class Learner:
         self.optimiser.param_groups[0]["lr"] = self.config.learning_rate * pace
         if self.config.loss == "bpr":
             steps = min(-(-len(self.likes) // self.config.batch), _MOST_BPR_STEPS)
-            graph = self._graph()
+            graph = self.reading_graph()
             for edges in np.array_split(self.random.permutation(len(self.likes)), steps) if steps else ():
                 self._descend(self._bpr_loss(graph, edges))
         elif len(self._teaching):
@@ -52,7 +52,7 @@ class Learner:
     @torch.no_grad()
     def neutral_vectors(self, readers: Ints) -> tuple[Tensor, Tensor]:
         """Queries for these readers and vectors for all books, as the index will compare them."""
-        graph = self._graph()
+        graph = self.reading_graph()
         layers = self.network(graph)
         books = self.network.combine(layers.books)
         if layers.readers:
@@ -64,7 +64,7 @@ class Learner:
     @torch.no_grad()
     def export(self) -> Embeddings:
         network = self.network
-        layers: Layers = network(self._graph())
+        layers: Layers = network(self.reading_graph())
         books = array(network.combine(layers.books))
         if not layers.readers:
             popularity = array(self.temperature * network.popularity_weight * self._log_popularity)
@@ -104,7 +104,7 @@ class Learner:
         weights: Floats = visible * likes.liking * (sizes**-0.5)[likes.readers] * self._book_norms[likes.books]
         return weights
 
-    def _graph(self, weights: Floats | None = None) -> ReadingGraph:
+    def reading_graph(self, weights: Floats | None = None) -> ReadingGraph:
         likes, config = self.likes, self.config.network
         if weights is None:
             weights = self._edge_weights(np.ones(len(likes), bool))
@@ -142,7 +142,7 @@ class Learner:
         visible = np.ones(len(likes), bool)
         visible[edges[hide]] = False
         weights = self._edge_weights(visible)
-        books = self.network.combine(self.network(self._graph(weights)).books)
+        books = self.network.combine(self.network(self.reading_graph(weights)).books)
 
         shown = edges[~hide]
         histories = Edges(owners[~hide], likes.books[shown], (len(readers), likes.shape[1]))

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from fairshelf_model.arrays import Floats, Ints, Mask, offsets_of, sum_by
+from fairshelf_model.library import Interactions
 from fairshelf_model.recommender.feedback import Taste
 
 
@@ -19,6 +20,10 @@ class Likes:
     books: Ints
     liking: Floats
     shape: tuple[int, int]
+
+    @classmethod
+    def of(cls, interactions: Interactions, liking: Floats, shape: tuple[int, int]) -> Self:
+        return cls(interactions.readers, interactions.books, liking, shape)[liking > 0]
 
     def __len__(self) -> int:
         return len(self.books)

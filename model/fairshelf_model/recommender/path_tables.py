@@ -7,6 +7,7 @@ from scipy import sparse
 
 from fairshelf_model.arrays import Floats, Rows, rank_within
 from fairshelf_model.library import KnowledgeGraph
+from fairshelf_model.links import link_matrix
 from fairshelf_model.recommender.kernels import mark_largest, regress
 from fairshelf_model.recommender.likes import Likes
 from fairshelf_model.recommender.paths import Paths
@@ -25,22 +26,29 @@ _REGRESSION_SWEEPS = 2
 def build_paths(likes: Likes, graph: KnowledgeGraph) -> Paths:
     age = likes.offsets[likes.readers + 1] - np.arange(len(likes))
     likes = likes[age <= _LONGEST_HISTORY]
-    shape = graph.book_count, graph.entity_count
-    links = sparse.csr_array((np.ones(len(graph.books), np.float32), (graph.books, graph.entities)), shape=shape)
+    links = link_matrix(graph)
     sizes = np.maximum(graph.entity_sizes(), 1)
     draw = (likes.book_sizes[graph.books] + 1) ** 0.3 / sizes[graph.entities]
     kept = rank_within(graph.entities, -draw) < _BOOKS_OF_ENTITY
-    books_of = sparse.csr_array((draw[kept], (graph.entities[kept], graph.books[kept])), shape=shape[::-1])
-    entity_weights = np.column_stack([sizes**-0.5, 1 / sizes, _loyalty(likes, links)])
+    books_of = sparse.csr_array((draw[kept], (graph.entities[kept], graph.books[kept])), shape=links.shape[::-1])
+    loyalty, reads = _loyalty(likes, links)
+    entity_weights = np.column_stack([sizes**-0.5, 1 / sizes, loyalty / (reads + sizes / 2)])
     return Paths(_co_reading(likes), Rows.of(links), Rows.of(books_of), entity_weights.astype(np.float32))
 
 
-def _loyalty(likes: Likes, links: sparse.csr_array) -> Floats:
-    """How often an entity's readers come back to it, shared out over its reads."""
+def entity_facts(likes: Likes, graph: KnowledgeGraph) -> list[Floats]:
+    """For each book, its entities' loyalty and popularity, with rare entities counting most."""
+    links, sizes = link_matrix(graph), np.maximum(graph.entity_sizes(), 1)
+    loyalty, reads = _loyalty(likes, links)
+    shares = (sizes > 1) / sizes
+    return [links @ (shares * fact) / (links @ shares + 1e-9) for fact in (loyalty, np.log1p(reads / sizes))]
+
+
+def _loyalty(likes: Likes, links: sparse.csr_array) -> tuple[Floats, Floats]:
+    """The share of each entity's reads that were a return to it, and those reads."""
     visits = likes.matrix().sign() @ links
     reads, readers = visits.sum(0), visits.sign().sum(0)
-    loyalty: Floats = (reads - readers + 0.3) / (reads + 3) / (reads + links.sum(0) / 2 + 0.5)
-    return loyalty
+    return (reads - readers + 0.3) / (reads + 3), reads
 
 
 def _co_reading(likes: Likes) -> Rows:

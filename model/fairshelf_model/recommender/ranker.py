@@ -9,7 +9,16 @@ from fairshelf_model.recommender.paths import EVIDENCE
 
 SUMS = (*EVIDENCE, "nearness")
 """Inputs with long tails, which are squashed first."""
-BOOK_FACTS = ("popularity", "quality", "entities", "reader_size", "pull", "strongest_pull")
+BOOK_FACTS = (
+    "popularity",
+    "quality",
+    "entities",
+    "reader_size",
+    "pull",
+    "strongest_pull",
+    "entity_loyalty",
+    "entity_popularity",
+)
 INPUTS = (*SUMS, "embedding", "history", "history_popularity", *BOOK_FACTS)
 
 

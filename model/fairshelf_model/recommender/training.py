@@ -14,7 +14,7 @@ from fairshelf_model.recommender.feedback import Taste
 from fairshelf_model.recommender.learner import Learner
 from fairshelf_model.recommender.likes import Likes
 from fairshelf_model.recommender.neighbours import choose_neighbours
-from fairshelf_model.recommender.path_tables import build_paths
+from fairshelf_model.recommender.path_tables import build_paths, entity_facts
 from fairshelf_model.recommender.ranker import INPUTS
 from fairshelf_model.recommender.ranker_training import fit_ranker
 from fairshelf_model.recommender.retrieval import ExactRetriever
@@ -24,8 +24,8 @@ from fairshelf_model.report import RankingReport
 _HELD_OUT = 0.15
 _LEAST_HELD_OUT = 50
 _RANKER_READERS = 20_000
-_ENOUGH_READERS = 3000
-_MOST_FOLDS = 3
+_ENOUGH_READERS = 5000
+_MOST_FOLDS = 4
 _REPORTED_READERS = 1000
 _REPORTED_DEPTH = 20
 
@@ -113,6 +113,7 @@ def _assemble(learner: Learner, graph: KnowledgeGraph, quality: Floats) -> Recom
         (sum_by(likes.books, log_sizes, book_count) + usual_size) / (likes.book_sizes + 1),
         np.log1p(sum_by(paths.co_read.columns, paths.co_read.values[:, 0], book_count)),
         np.sqrt(strongest),
+        *entity_facts(likes, graph),
     ]
     return Recommender(learner.export(), likes.popularity, np.column_stack(facts).astype(np.float32), paths, None)
 

@@ -1,0 +1,111 @@
+"""Measures how good a model trained on this store would be. Nothing is published."""
+
+import tempfile
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+import polars as pl
+
+from fairshelf.errors import InvalidError
+from fairshelf.files.interactions import read_events
+from fairshelf.jobs.snapshot import Snapshot, take_snapshot
+from fairshelf.jobs.training import start_trainer
+from fairshelf.serving import lists
+from fairshelf.serving.catalogue import Catalogue
+from fairshelf.serving.live import View
+from fairshelf.serving.model import LiveModel
+from fairshelf.store import readers
+from fairshelf.store.database import Database
+from fairshelf.store.histories import Reader
+from fairshelf_model.arrays import Ints, Mask
+from fairshelf_model.config import Frozen, TrainingConfig
+from fairshelf_model.evaluation import splits
+from fairshelf_model.evaluation.ranking import RankingResult, evaluate_ranking, wanted
+from fairshelf_model.library import Interactions, Progress
+from fairshelf_model.recommender.faiss_index import FaissRetriever
+
+_HELD_OUT = 0.2
+
+
+@dataclass(frozen=True)
+class Plan:
+    config: TrainingConfig
+    split: Literal["random", "time"] | Path
+    n: int
+    most_readers: int
+
+
+class Evaluation(Frozen):
+    split: str
+    trained_on: int
+    held_out: int
+    ranking: RankingResult
+
+
+def evaluate(database: Database, plan: Plan, progress: Progress) -> Evaluation:
+    random = np.random.default_rng(plan.config.seed)
+    with tempfile.TemporaryDirectory() as folder, start_trainer() as trainer:
+        snapshot = take_snapshot(database)
+        catalogue = Catalogue().updated(snapshot.books)
+        known, held_out = _split(database, snapshot, catalogue, plan, random)
+        targets = wanted(held_out)
+        targets = targets[catalogue.listed[targets.books]]
+        if not len(targets):
+            raise InvalidError("Nothing could be held out. Evaluation needs readers with two or more listed books.")
+        library = replace(snapshot.library, interactions=known)
+        trained = trainer.fit(library, plan.config, Path(folder), lambda stage, done: progress(stage, 0.7 * done))
+        index = FaissRetriever.build(trained.recommender.embeddings.vectors)
+        view = View(snapshot.change, catalogue, LiveModel.of("evaluation", trained, index, snapshot.change))
+
+        def ours(reader: int, history: Interactions, count: int) -> Ints:
+            return lists.rank(view, Reader(reader, history), count).books
+
+        judged = random.permutation(np.unique(targets.readers))[: plan.most_readers]
+        ranking = evaluate_ranking(
+            ours,
+            known,
+            targets,
+            judged,
+            catalogue.listed,
+            plan.n,
+            lambda stage, done: progress(stage, 0.7 + 0.3 * done),
+        )
+    name = plan.split.name if isinstance(plan.split, Path) else plan.split
+    return Evaluation(split=name, trained_on=len(known), held_out=len(held_out), ranking=ranking)
+
+
+def _split(
+    database: Database, snapshot: Snapshot, catalogue: Catalogue, plan: Plan, random: np.random.Generator
+) -> tuple[Interactions, Interactions]:
+    everything = snapshot.library.interactions
+    if isinstance(plan.split, Path):
+        tests = _read_tests(database, catalogue, plan.split, snapshot.library.reader_count)
+        # A test file may overlap the store, and the model must not see its answers.
+        return everything[~np.isin(everything.pairs(), tests.pairs())], tests
+    held: Mask
+    if plan.split == "random":
+        held = splits.hold_out_at_random(everything.readers, _HELD_OUT, random)
+    elif np.isnan(everything.times).all():
+        raise InvalidError("No interaction has a timestamp, so there is no split by time. Use --split random.")
+    else:
+        held = splits.hold_out_latest(everything.readers, everything.times, _HELD_OUT)
+    return everything[~held], everything[held]
+
+
+def _read_tests(database: Database, catalogue: Catalogue, path: Path, reader_count: int) -> Interactions:
+    """Readers that the store doesn't know are judged as newcomers; books that it doesn't know are left out."""
+    rows = read_events(path)
+    user_ids = rows["user_id"].unique().sort().to_list()
+    with database.read() as connection:
+        keys = {user_id: key for key, user_id in enumerate(user_ids, reader_count)} | readers.keys_of(
+            connection, user_ids
+        )
+    rows = rows.with_columns(
+        reader=pl.col("user_id").replace_strict(keys, return_dtype=pl.Int32),
+        book=pl.col("book_id").replace_strict(catalogue.rows, default=None, return_dtype=pl.Int32),
+    )
+    rows = rows.drop_nulls("book").sort("reader")
+    columns = [rows[name].to_numpy() for name in ("reader", "book", "rating", "kind")]
+    return Interactions(*[*columns, np.full(len(rows), np.nan)])

@@ -1,0 +1,89 @@
+"""How good a model's lists are on held-out interactions, beside the baselines'."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from fairshelf_model.arrays import Ints, Mask
+from fairshelf_model.config import Frozen
+from fairshelf_model.evaluation import baselines
+from fairshelf_model.evaluation.metrics import Estimate, bands, coverage, popularity_skew, ranking_quality
+from fairshelf_model.library import Interactions, Kind, Progress
+from fairshelf_model.recommender.feedback import liking
+from fairshelf_model.recommender.kernels import largest
+from fairshelf_model.recommender.likes import Likes
+
+Lister = Callable[[int, Interactions, int], Ints]
+"""From a reader, their history and a length to their list."""
+
+_HISTORY_BANDS = (0, 1, 5, 10, 20, 50)
+
+
+class Band(Frozen):
+    history: str
+    readers: int
+    recall: Estimate
+    ndcg: Estimate
+
+
+class MethodResult(Frozen):
+    recall: Estimate
+    ndcg: Estimate
+    coverage: Estimate
+    popularity_skew: Estimate
+    by_history: list[Band]
+
+
+class RankingResult(Frozen):
+    n: int
+    readers: int
+    methods: dict[str, MethodResult]
+
+
+def wanted(held_out: Interactions) -> Interactions:
+    """What a list should have offered: books that the reader then read or wanted, and didn't dislike."""
+    return held_out[(liking(held_out, 0) > 0) & (held_out.kinds != Kind.VIEW)]
+
+
+def evaluate_ranking(
+    ours: Lister, known: Interactions, targets: Interactions, readers: Ints, listed: Mask, n: int, progress: Progress
+) -> RankingResult:
+    likes = Likes.of(known, liking(known, 0), (int(max(known.readers.max(initial=0), readers.max())) + 1, len(listed)))
+
+    def lister(baseline: baselines.Baseline) -> Lister:
+        def make_list(reader: int, history: Interactions, count: int) -> Ints:
+            scores = np.where(listed, baseline(likes.of_reader(reader).books), np.float32(-np.inf))
+            scores[history.had()] = -np.inf
+            best = largest(scores, count)
+            return best[np.lexsort((best, -scores[best]))]
+
+        return make_list
+
+    listers = {
+        "fairshelf": ours,
+        "item-kNN": lister(baselines.item_knn(likes)),
+        "popularity": lister(baselines.popularity(likes)),
+    }
+    histories = [known.of_reader(reader) for reader in readers]
+    books = [targets.of_reader(reader).books for reader in readers]
+    methods = {}
+    for place, (name, make_list) in enumerate(listers.items()):
+        progress(f"Lists by {name}", place / len(listers))
+        lists = [make_list(reader, history, n) for reader, history in zip(readers.tolist(), histories, strict=True)]
+        recall, ndcg = ranking_quality(lists, books, n).T
+        methods[name] = MethodResult(
+            recall=Estimate.mean_of(recall),
+            ndcg=Estimate.mean_of(ndcg),
+            coverage=coverage(lists, max(int(listed.sum()), 1)),
+            popularity_skew=popularity_skew(lists, likes.popularity),
+            by_history=[
+                Band(
+                    history=label,
+                    readers=band.sum(),
+                    recall=Estimate.mean_of(recall[band]),
+                    ndcg=Estimate.mean_of(ndcg[band]),
+                )
+                for label, band in bands(np.array([len(history) for history in histories]), _HISTORY_BANDS)
+            ],
+        )
+    return RankingResult(n=n, readers=len(readers), methods=methods)

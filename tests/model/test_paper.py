@@ -1,0 +1,134 @@
+"""The network against a slow, literal transcription of the paper's equations, and against its NumPy twin."""
+
+import numpy as np
+import pytest
+import torch
+
+from fairshelf_model.config import PRESETS, NetworkConfig, RecommenderConfig
+from fairshelf_model.library import KnowledgeGraph
+from fairshelf_model.recommender.feedback import Taste
+from fairshelf_model.recommender.learner import Learner
+from fairshelf_model.recommender.likes import Likes
+from fairshelf_model.recommender.neighbours import choose_neighbours
+
+READERS, BOOKS, ENTITIES, K, DIMENSIONS = 5, 7, 6, 3, 4
+PAPER = PRESETS["paper"].recommender
+VARIANTS = [
+    {},
+    *({"aggregator": name} for name in ("neighbor-s", "gcn", "neighbor")),
+    *({"attention": name} for name in ("none", "ir", "ur", "ur+ir")),
+    *({"layers": count} for count in (0, 1, 4)),
+    {"neighbours": 0, "attention": "none", "layer_weights": "equal"},
+]
+
+
+def learner_with(config):
+    """Every reader has exactly K books, so sampling K of them is the whole history."""
+    random = np.random.default_rng(0)
+    torch.manual_seed(0)
+    books = np.concatenate([random.choice(BOOKS, K, replace=False) for _ in range(READERS)])
+    likes = Likes(np.repeat(np.arange(READERS), K), books, np.ones(len(books), "f4"), (READERS, BOOKS))
+    links = random.random((BOOKS, ENTITIES)) < 0.5
+    links[0] = False
+    graph = KnowledgeGraph(BOOKS, *links.nonzero(), random.integers(3, size=links.sum()), np.arange(ENTITIES))
+    learner = Learner(config, choose_neighbours(graph, config.network, random), likes, random)
+    for parameter in learner.network.parameters():
+        parameter.data = torch.randn_like(parameter) / 2
+    return learner
+
+
+def softmax(values):
+    return np.exp(values) / np.exp(values).sum()
+
+
+def literal_score(learner, reader, book):
+    config, neighbours = learner.config.network, learner.neighbours
+    weights = {name: value.detach().double().numpy() for name, value in learner.network.named_parameters()}
+    books_of = [learner.likes.of_reader(u).books.tolist() for u in range(READERS)]
+    readers_of = [[u for u in range(READERS) if i in books_of[u]] for i in range(BOOKS)]
+    alpha, beta = {"none": (0, 0), "ir": (0, 1), "ur": (1, 0)}.get(config.attention, (0.5, 0.5))
+    zero = np.zeros(DIMENSIONS)
+
+    def knowledge_layer(layer, i, e_i, e_u):
+        e_s = zero
+        if neighbours.weights[i].any():
+            relations = weights["relation_table"][neighbours.relations[i]]
+            omega = softmax(np.array([alpha * e_u @ r + beta * e_i @ r for r in relations]))  # eq. 3, 5
+            e_s = sum(
+                w * weights["entity_table"][e] for w, e in zip(omega, neighbours.entities[i], strict=True)
+            )  # eq. 4
+        merged = e_i + e_s if config.aggregator in ("gcn-s", "gcn") else e_s  # eq. 10, 11
+        if config.aggregator in ("gcn", "neighbor"):
+            return np.tanh(merged @ weights["transform"][layer] + weights["transform_bias"][layer])
+        return merged
+
+    def self_attention(layer, u, e_u, e_books):
+        if "self" not in config.attention:
+            return e_u
+        query, own = e_u @ weights["query"][layer], [e_books[i] for i in books_of[u]]  # eq. 6
+        omega = softmax(np.array([query @ (e @ weights["key"][layer]) / DIMENSIONS**0.5 for e in own]))  # eq. 7, 8
+        return e_u + weights["gate"][layer] * sum(
+            w * e @ weights["value"][layer] for w, e in zip(omega, own, strict=True)
+        )  # eq. 9
+
+    def norm(u, i):
+        return (len(books_of[u]) * len(readers_of[i])) ** -0.5
+
+    e_readers, e_books = weights["reader_table"], weights["book_table"]
+    reader_layers, book_layers = [e_readers[reader]], [e_books[book]]
+    for layer in range(config.layers):
+        lgc_readers = [sum((norm(u, i) * e_books[i] for i in books_of[u]), zero) for u in range(READERS)]  # eq. 2
+        lgc_books = [sum((norm(u, i) * e_readers[u] for u in readers_of[i]), zero) for i in range(BOOKS)]
+        e_readers = [self_attention(layer, u, lgc_readers[u], e_books) for u in range(READERS)]
+        e_books = [knowledge_layer(layer, i, lgc_books[i], zero) for i in range(BOOKS)]
+        reader_layers.append(e_readers[reader])
+        book_layers.append(knowledge_layer(layer, book, lgc_books[book], lgc_readers[reader]))
+    shares = [
+        1 / (layer + 1) if config.layer_weights == "harmonic" else 1 / (config.layers + 1)
+        for layer in range(config.layers + 1)
+    ]
+    return np.dot(shares, reader_layers) @ np.dot(shares, book_layers)  # eq. 12, 13
+
+
+def paper_learner(**changes):
+    shape = PAPER.network.model_copy(update={"dimensions": DIMENSIONS, "neighbours": K, **changes})
+    return learner_with(PAPER.model_copy(update={"network": shape}))
+
+
+@pytest.mark.parametrize("changes", VARIANTS, ids=str)
+def test_torch_and_numpy_both_follow_the_equations(changes):
+    learner = paper_learner(**changes)
+    expected = np.array([[literal_score(learner, u, i) for i in range(BOOKS)] for u in range(READERS)])
+
+    readers, books = map(torch.tensor, np.divmod(np.arange(READERS * BOOKS), BOOKS))
+    trained = learner.network.pair_scores(learner.network(learner.reading_graph()), readers, books)
+    np.testing.assert_allclose(trained.detach().view(READERS, BOOKS), expected, rtol=1e-4, atol=1e-5)
+
+    served = learner.export()
+    for reader in range(READERS):
+        query = served.query(learner.likes.of_reader(reader))
+        np.testing.assert_allclose(served.scores(query, np.arange(BOOKS)), expected[reader], rtol=1e-4, atol=1e-5)
+        np.testing.assert_allclose(served.scores(query, np.array([2])), expected[reader, 2:3], rtol=1e-4, atol=1e-5)
+
+
+def test_a_reader_outside_the_table_starts_from_zero():
+    learner = paper_learner()
+    served, inside = learner.export(), learner.likes.of_reader(1)
+    for key in (None, READERS + 3):
+        outside = served.query(Taste(inside.books, inside.liking, key))
+        np.testing.assert_allclose(served.query(inside).vector - outside.vector, served.reader_table[1], atol=1e-5)
+
+
+def test_the_default_presets_numpy_scores_equal_torchs():
+    learner = learner_with(RecommenderConfig(network=NetworkConfig(dimensions=DIMENSIONS, attention="ir")))
+    queries, books = learner.neutral_vectors(np.arange(READERS))
+    served = learner.export()
+    scores = [served.scores(served.query(learner.likes.of_reader(u)), np.arange(BOOKS)) for u in range(READERS)]
+    np.testing.assert_allclose(scores, queries @ books.T, atol=1e-5)
+
+
+def test_the_hand_written_gradient_of_propagation_is_right():
+    adjacency = paper_learner().reading_graph().adjacency
+    table, pull = torch.randn(BOOKS, 2, requires_grad=True), torch.randn(READERS, 2)
+    (adjacency.to_rows(table) * pull).sum().backward()
+    torch.testing.assert_close(table.grad, adjacency.to_rows(torch.eye(BOOKS)).T @ pull)
