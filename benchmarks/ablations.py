@@ -11,10 +11,10 @@ import numpy as np
 
 from benchmarks.common import DATA, DEPTH, chosen, pair, row, scratch_installation, table
 from fairshelf.jobs.snapshot import take_snapshot
-from fairshelf.jobs.training import start_trainer
+from fairshelf.jobs.trainer_link import start_trainer
 from fairshelf.settings import Settings
 from fairshelf.store.migrations import open_database
-from fairshelf_model.config import PRESETS
+from fairshelf_model.config import PRESETS, configure
 from fairshelf_model.evaluation.metrics import ranking_quality
 from fairshelf_model.evaluation.splits import hold_out_at_random
 from fairshelf_model.recommender.faiss_index import FaissRetriever
@@ -49,10 +49,8 @@ class Trial:
             held = hold_out_at_random(everything.readers, 0.2, np.random.default_rng(0))
         self.known, self.held_out = everything[~held], everything[held]
         self.readers = np.random.default_rng(0).permutation(np.unique(self.held_out.readers))[:3000]
-        settings = PRESETS[preset].model_dump()
-        settings["recommender"]["network"] |= network
+        config = configure(preset, {"recommender": {"network": network}})
         with scratch_installation() as scratch, start_trainer() as trainer:
-            config = PRESETS[preset].model_validate(settings)
             self.model = trainer.fit(
                 replace(library, interactions=self.known), config, scratch.home.parent, lambda *_: None
             )

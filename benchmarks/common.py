@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from tests.support.calls import recommended
+from tests.support.calls import get, recommended
 from tests.support.installation import SHARED, Installation
 
 DATA = SHARED / "data"
@@ -45,16 +45,18 @@ def served_quality(client, wanted):
     return quality({user: recommended(client, user, n=DEPTH) for user in wanted}, wanted)
 
 
+def book_ratings(client, book_ids):
+    pages = (
+        get(client, "/debiased-ratings", book_id=book_ids[start : start + 100])
+        for start in range(0, len(book_ids), 100)
+    )
+    return [answer for page in pages for answer in page["items"]]
+
+
 @contextmanager
 def scratch_installation(**settings):
     with tempfile.TemporaryDirectory() as folder:
         yield Installation(Path(folder) / "home", **settings)
-
-
-def timed(action, *arguments):
-    start = time.perf_counter()
-    action(*arguments)
-    return time.perf_counter() - start
 
 
 def timed_command(installation, *arguments):

@@ -11,9 +11,10 @@ import polars as pl
 from fairshelf.errors import InvalidError
 from fairshelf.files.interactions import read_events
 from fairshelf.jobs.snapshot import Snapshot, take_snapshot
-from fairshelf.jobs.training import start_trainer
+from fairshelf.jobs.trainer_link import start_trainer
 from fairshelf.serving import lists
 from fairshelf.serving.catalogue import Catalogue
+from fairshelf.serving.filters import ListOptions
 from fairshelf.serving.live import View
 from fairshelf.serving.model import LiveModel
 from fairshelf.store import readers
@@ -23,7 +24,8 @@ from fairshelf_model.arrays import Ints, Mask
 from fairshelf_model.config import Frozen, TrainingConfig
 from fairshelf_model.evaluation import splits
 from fairshelf_model.evaluation.ranking import RankingResult, evaluate_ranking, wanted
-from fairshelf_model.library import Interactions, Progress
+from fairshelf_model.evaluation.ratings import RatingsResult, choose_judges, evaluate_ratings
+from fairshelf_model.library import Interactions, Library, Progress
 from fairshelf_model.recommender.faiss_index import FaissRetriever
 
 _HELD_OUT = 0.2
@@ -42,6 +44,8 @@ class Evaluation(Frozen):
     trained_on: int
     held_out: int
     ranking: RankingResult
+    ratings: RatingsResult | None
+    """None where too few books have seasoned raters to judge by."""
 
 
 def evaluate(database: Database, plan: Plan, progress: Progress) -> Evaluation:
@@ -57,10 +61,11 @@ def evaluate(database: Database, plan: Plan, progress: Progress) -> Evaluation:
         library = replace(snapshot.library, interactions=known)
         trained = trainer.fit(library, plan.config, Path(folder), lambda stage, done: progress(stage, 0.7 * done))
         index = FaissRetriever.build(trained.recommender.embeddings.vectors)
-        view = View(snapshot.change, catalogue, LiveModel.of("evaluation", trained, index, snapshot.change))
+        model = LiveModel.of("evaluation", trained, index, snapshot.change)
+        view = View(snapshot.change, catalogue, model)
 
         def ours(reader: int, history: Interactions, count: int) -> Ints:
-            return lists.rank(view, Reader(reader, history), count).books
+            return lists.rank(view, Reader(reader, history), ListOptions(n=count)).books
 
         judged = random.permutation(np.unique(targets.readers))[: plan.most_readers]
         ranking = evaluate_ranking(
@@ -70,10 +75,25 @@ def evaluate(database: Database, plan: Plan, progress: Progress) -> Evaluation:
             judged,
             catalogue.listed,
             plan.n,
-            lambda stage, done: progress(stage, 0.7 + 0.3 * done),
+            lambda stage, done: progress(stage, 0.7 + 0.2 * done),
         )
     name = plan.split.name if isinstance(plan.split, Path) else plan.split
-    return Evaluation(split=name, trained_on=len(known), held_out=len(held_out), ranking=ranking)
+    ratings = _judge_ratings(
+        snapshot.library, plan.config, random, lambda stage, done: progress(stage, 0.9 + 0.1 * done)
+    )
+    return Evaluation(split=name, trained_on=len(known), held_out=len(held_out), ranking=ranking, ratings=ratings)
+
+
+def _judge_ratings(
+    library: Library, config: TrainingConfig, random: np.random.Generator, progress: Progress
+) -> RatingsResult | None:
+    rated = library.interactions[~np.isnan(library.interactions.stars)]
+    held = choose_judges(rated, random)
+    if held is None:
+        return None
+    with start_trainer() as trainer:
+        scores = trainer.score_books(replace(library, interactions=rated[~held]), config, progress)
+    return evaluate_ratings(scores, rated[~held], rated[held])
 
 
 def _split(
@@ -108,4 +128,4 @@ def _read_tests(database: Database, catalogue: Catalogue, path: Path, reader_cou
     )
     rows = rows.drop_nulls("book").sort("reader")
     columns = [rows[name].to_numpy() for name in ("reader", "book", "rating", "kind")]
-    return Interactions(*[*columns, np.full(len(rows), np.nan)])
+    return catalogue.by_work(Interactions(*[*columns, *np.full((2, len(rows)), np.nan)]))

@@ -1,6 +1,7 @@
 """Hyperparameters. They are validated, frozen, and stored in the bundle."""
 
-from typing import Literal, Self
+from collections.abc import Mapping
+from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
@@ -74,6 +75,17 @@ class TrainingConfig(Frozen):
     seed: int = Field(0, ge=0, lt=2**32)
     recommender: RecommenderConfig = RecommenderConfig()
     ratings: RatingConfig = RatingConfig()
+
+
+def configure(preset: Preset, overrides: Mapping[str, Any]) -> TrainingConfig:
+    """A preset with some of its values replaced, at any depth."""
+
+    def merged(base: Any, changes: Any) -> Any:
+        if not (isinstance(base, dict) and isinstance(changes, Mapping)):
+            return changes
+        return base | {name: merged(base.get(name), value) for name, value in changes.items()}
+
+    return TrainingConfig.model_validate(merged(PRESETS[preset].model_dump(), overrides))
 
 
 PRESETS: dict[Preset, TrainingConfig] = {

@@ -42,7 +42,8 @@ class Ratings:
 
     def pairs(self) -> Ints:
         """One number for each reader and book."""
-        return np.add(self.readers.astype(np.int64) << 32, self.books, dtype=np.int64)
+        pairs: Ints = self.readers.astype(np.int64) << 32 | self.books
+        return pairs
 
     def of_reader(self, reader: int) -> Self:
         start, end = self.readers.searchsorted(np.array([reader, reader + 1], self.readers.dtype))
@@ -56,10 +57,11 @@ class Interactions(Ratings):
     kinds: Ints
     times: Floats
     """Seconds since 1970; NaN where undated."""
+    rated_times: Floats
 
     def had(self) -> Ints:
         """The books that no list should offer again. One that was only viewed may still be."""
-        return self.books[self.kinds != Kind.VIEW]
+        return np.compress(self.kinds != Kind.VIEW, self.books)
 
     def ratings(self) -> Ratings:
         rated = ~np.isnan(self.stars)
@@ -76,6 +78,8 @@ class KnowledgeGraph:
     relations: Ints
     entity_keys: Ints
     """A sorted hash of each entity's name, by which a book added later finds its entities."""
+    imported: Mask
+    """Which entities came from imported triples, and so outlast an edit of a book."""
 
     @property
     def entity_count(self) -> int:
@@ -100,7 +104,7 @@ class KnowledgeGraph:
         """Without the entities of a single book, which connect nothing."""
         links = self[self.entity_sizes()[self.entities] > 1]
         kept, entities = np.unique(links.entities, return_inverse=True)
-        return replace(links, entities=entities, entity_keys=self.entity_keys[kept])
+        return replace(links, entities=entities, entity_keys=self.entity_keys[kept], imported=self.imported[kept])
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from fairshelf_model.config import TrainingConfig
+from fairshelf_model.demand import Demand
 from fairshelf_model.library import Interactions
 from fairshelf_model.ratings.estimator import Estimator
 from fairshelf_model.recommender.feedback import Taste, liking
@@ -16,6 +17,7 @@ class Model:
     report: Report
     recommender: Recommender
     ratings: Estimator
+    demand: Demand
 
     def taste_of(self, history: Interactions, reader: int | None) -> Taste:
         """One reader's books, with each rating read against that reader's bias."""

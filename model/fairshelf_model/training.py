@@ -3,7 +3,9 @@
 import numpy as np
 import torch
 
+from fairshelf_model.arrays import Floats
 from fairshelf_model.config import TrainingConfig
+from fairshelf_model.demand import measure_demand
 from fairshelf_model.library import Library, Progress
 from fairshelf_model.model import Model
 from fairshelf_model.ratings.training import train_ratings
@@ -15,9 +17,21 @@ from fairshelf_model.report import Report
 _RATINGS_SHARE_OF_TIME = 0.2
 
 
-def train(library: Library, config: TrainingConfig, progress: Progress) -> Model:
+def train_book_scores(library: Library, config: TrainingConfig, progress: Progress) -> Floats:
+    """The rating model alone."""
+    estimator, _ = train_ratings(
+        library.interactions.ratings(), library.traits, config.ratings, _seeded(config), progress
+    )
+    return estimator.summaries["quality"]
+
+
+def _seeded(config: TrainingConfig) -> np.random.Generator:
     torch.manual_seed(config.seed)
-    random = np.random.default_rng(config.seed)
+    return np.random.default_rng(config.seed)
+
+
+def train(library: Library, config: TrainingConfig, progress: Progress) -> Model:
+    random = _seeded(config)
     interactions, ratings = library.interactions, library.interactions.ratings()
     share = _RATINGS_SHARE_OF_TIME * bool(len(ratings))
 
@@ -45,4 +59,4 @@ def train(library: Library, config: TrainingConfig, progress: Progress) -> Model
         ranking=ranking_report,
         ratings=rating_report,
     )
-    return Model(config, report, recommender, estimator)
+    return Model(config, report, recommender, estimator, measure_demand(interactions, library.book_count))

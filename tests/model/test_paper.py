@@ -30,7 +30,9 @@ def learner_with(config):
     likes = Likes(np.repeat(np.arange(READERS), K), books, np.ones(len(books), "f4"), (READERS, BOOKS))
     links = random.random((BOOKS, ENTITIES)) < 0.5
     links[0] = False
-    graph = KnowledgeGraph(BOOKS, *links.nonzero(), random.integers(3, size=links.sum()), np.arange(ENTITIES))
+    graph = KnowledgeGraph(
+        BOOKS, *links.nonzero(), random.integers(3, size=links.sum()), np.arange(ENTITIES), np.zeros(ENTITIES, bool)
+    )
     learner = Learner(config, choose_neighbours(graph, config.network, random), likes, random)
     for parameter in learner.network.parameters():
         parameter.data = torch.randn_like(parameter) / 2

@@ -16,7 +16,9 @@ def scorer(model):
 
 def history(*entries):
     books, stars, kinds = np.array(entries, float).T
-    return Interactions(np.zeros(len(books), int), books.astype(int), stars, kinds.astype(int), np.zeros(len(books)))
+    return Interactions(
+        np.zeros(len(books), int), books.astype(int), stars, kinds.astype(int), *np.zeros((2, len(books)))
+    )
 
 
 def all_scores(model, scorer, own):

@@ -1,23 +1,24 @@
 from datetime import datetime
 from typing import Any
 
-from pydantic import Field
+from pydantic import Field, ValidationError
 from typing_extensions import TypedDict
 
 from fairshelf import clock
 from fairshelf.api.routing import Served, router
+from fairshelf.errors import InvalidError, explain
 from fairshelf.keys import Access
 from fairshelf.records import Id, Record
 from fairshelf.store import jobs, models
 from fairshelf.store.state import read_state
-from fairshelf_model.config import PRESETS, Preset
+from fairshelf_model.config import Preset, configure
 
 for_admins = router(Access.ADMIN, "Admin")
 
 
 class Retrain(Record):
     preset: Preset = "default"
-    seed: int = Field(0, ge=0, lt=2**32)
+    config: dict[str, Any] = Field({}, description="Hyperparameters to change in the preset.", examples=[{"seed": 1}])
 
 
 class JobStarted(TypedDict):
@@ -51,7 +52,10 @@ class Models(TypedDict):
 @for_admins.post("/admin/retrain", status_code=202)
 def retrain(service: Served, body: Retrain = Retrain()) -> JobStarted:  # noqa: B008
     """Trains both models in another process. The active model serves until the new one is ready."""
-    config = PRESETS[body.preset].model_copy(update={"seed": body.seed})
+    try:
+        config = configure(body.preset, body.config)
+    except ValidationError as error:
+        raise InvalidError(f"config.{explain(error.errors()[0])}") from None
     with service.database.write() as connection:
         return {"job_id": jobs.enqueue(connection, "train", config.model_dump())}
 

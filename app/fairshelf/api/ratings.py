@@ -1,21 +1,70 @@
+from typing import Annotated
+
+from fastapi import Query
+from pydantic import Field
+from typing_extensions import TypedDict
+
 from fairshelf.api.routing import Served, router
 from fairshelf.keys import Access
-from fairshelf.records import Id
+from fairshelf.records import Id, Record
 from fairshelf.serving import ratings
-from fairshelf.store import histories
 
 public = router(Access.PUBLIC, "Ratings")
 for_apps = router(Access.APP, "Ratings")
+for_admins = router(Access.ADMIN, "Ratings")
+
+
+class BookIds(Record):
+    book_id: list[Id] = Field(max_length=100)
+
+
+class Count(Record):
+    n: int = Field(50, ge=1, le=1000)
+
+
+class BookRatings(TypedDict):
+    items: list[ratings.BookRating]
+    unknown: list[str]
+
+
+class Suspects(TypedDict):
+    items: list[ratings.Suspect]
 
 
 @public.get("/books/{book_id}/debiased-rating")
 async def debiased_rating(service: Served, book_id: Id) -> ratings.BookRating:
-    """How good the book is once its raters' biases are removed, with a 90% interval."""
-    return ratings.book_rating(service.live.view, book_id)
+    """How good the book is once its raters' biases are removed, and what moved it from its raw mean."""
+    view = service.live.view.with_model()
+    return ratings.book_rating(view, view.catalogue.row_of(book_id))
+
+
+@public.get("/debiased-ratings")
+async def debiased_ratings(service: Served, query: Annotated[BookIds, Query()]) -> BookRatings:
+    """The same for a page of books, in the order asked."""
+    view = service.live.view.with_model()
+    rows = {book_id: view.catalogue.find(book_id) for book_id in query.book_id}
+    return {
+        "items": [ratings.book_rating(view, row) for row in rows.values() if row is not None],
+        "unknown": [book_id for book_id, row in rows.items() if row is None],
+    }
 
 
 @for_apps.get("/users/{user_id}/bias")
 async def reader_bias(service: Served, user_id: Id) -> ratings.ReaderBias:
-    """How many stars more than others this reader gives, with a 90% interval."""
-    reader = await service.read(histories.of_user, user_id)
+    """How many stars more than others this reader gives, and how steadily."""
+    reader = await service.reader(user_id)
     return ratings.reader_bias(service.live.view, user_id, reader)
+
+
+@for_apps.get("/users/{user_id}/predicted-rating/{book_id}")
+async def predicted_rating(service: Served, user_id: Id, book_id: Id) -> ratings.PredictedRating:
+    """The rating that this reader would probably give, from the book's quality and their bias and taste."""
+    reader = await service.reader(user_id)
+    view = service.live.view.with_model()
+    return ratings.predicted_rating(view, user_id, reader, view.catalogue.row_of(book_id))
+
+
+@for_admins.get("/admin/suspect-books")
+def suspect_books(service: Served, query: Annotated[Count, Query()]) -> Suspects:
+    """Books on which raters with short records have piled one star value, worst first."""
+    return {"items": ratings.suspects(service.live.view, query.n)}

@@ -4,13 +4,15 @@ import logging
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
-from pydantic import ValidationError
+from pydantic import TypeAdapter, ValidationError
 from rich import progress
 from rich.console import Console
 
 from fairshelf.errors import InvalidError, explain
 from fairshelf.settings import Settings
+from fairshelf_model.config import Preset, TrainingConfig, configure
 from fairshelf_model.library import Progress
 
 
@@ -20,6 +22,13 @@ def load_settings() -> Settings:
     except ValidationError as error:
         cause = error.errors()[0]
         raise InvalidError(explain({**cause, "loc": [f"FAIRSHELF_{cause['loc'][0]}".upper()]})) from None
+
+
+def training_config(preset: Preset, seed: int, overrides: str) -> TrainingConfig:
+    try:
+        return configure(preset, {"seed": seed} | TypeAdapter(dict[str, Any]).validate_json(overrides))
+    except ValidationError as error:
+        raise InvalidError(f"--config: {explain(error.errors()[0])}") from None
 
 
 def start_logging() -> None:

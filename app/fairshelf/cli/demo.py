@@ -12,6 +12,7 @@ def demo(port: Port = 8000) -> None:
     from fairshelf.cli.train import run_training
     from fairshelf.demo.library import EXAMPLE_BOOK, stock_demo
     from fairshelf.jobs.processes import exit_on_sigterm
+    from fairshelf.jobs.trainer_link import start_trainer
     from fairshelf.keys import Access, Keys
     from fairshelf.settings import Settings
     from fairshelf_model.config import PRESETS
@@ -21,8 +22,9 @@ def demo(port: Port = 8000) -> None:
     with tempfile.TemporaryDirectory(prefix="fairshelf-demo-") as folder:
         # Built without reading the environment, which may name a real store.
         settings = Settings.model_construct(home=Path(folder))
-        reader = stock_demo(settings)
-        run_training(settings, PRESETS["default"])
+        with start_trainer() as trainer:
+            reader = stock_demo(settings)
+            run_training(settings, trainer, PRESETS["default"])
         base, key = f"http://{_HOST}:{port}", Keys(settings).values[Access.ADMIN]
         rating = f'[{{"user_id": "you", "book_id": "{EXAMPLE_BOOK}", "rating": 5}}]'
         print(

@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from fairshelf.cli.train import Preset, Seed
+from fairshelf.cli.train import Config, Preset, Seed
 
 if TYPE_CHECKING:
     from collections.abc import Iterable, Sequence
@@ -21,15 +21,15 @@ def evaluate(
     readers: Annotated[int, typer.Option(min=1, help="The most readers to judge.")] = 10_000,
     preset: Preset = "default",
     seed: Seed = 0,
+    config: Config = "{}",
     json: Annotated[bool, typer.Option("--json", help="Print JSON instead of tables.")] = False,
 ) -> None:
     """Measure a model on held-out data, beside baselines. The active model is left alone."""
     from fairshelf import evaluation
-    from fairshelf.cli.common import load_settings, progress_bar
+    from fairshelf.cli.common import load_settings, progress_bar, training_config
     from fairshelf.store.migrations import open_database
-    from fairshelf_model.config import PRESETS
 
-    plan = evaluation.Plan(PRESETS[preset].model_copy(update={"seed": seed}), test or split, n, readers)
+    plan = evaluation.Plan(training_config(preset, seed, config), test or split, n, readers)
     with progress_bar("Reading the library") as progress:
         result = evaluation.evaluate(open_database(load_settings()), plan, progress)
     if json:
@@ -51,6 +51,24 @@ def _print_tables(result: "Evaluation") -> None:
         (
             [bands[0].history, f"{bands[0].readers:,}", *(_figure(band.recall) for band in bands)]
             for bands in zip(*(of.by_history for of in methods.values()), strict=True)
+        ),
+    )
+    if (ratings := result.ratings) is None:
+        print("Book scores were not judged: too few books have five seasoned raters.")
+        return
+    print(f"Scores of {ratings.books:,} books, against the mean rating of {ratings.judges:,} held-out seasoned raters.")
+    _table(
+        ["", "Centred MSE", "Spearman", "Rank error", "NDCG"],
+        (
+            [name, *(f"{value:.3f}" for value in quality.model_dump().values())]
+            for name, quality in ratings.methods.items()
+        ),
+    )
+    _table(
+        ["MSE by ratings", "Books", *ratings.methods],
+        (
+            [band.ratings, f"{band.books:,}", *(f"{of.mse:.3f}" for of in band.methods.values())]
+            for band in ratings.by_count
         ),
     )
 

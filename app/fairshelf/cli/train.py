@@ -2,6 +2,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from fairshelf.jobs.trainer_link import Trainer, start_trainer
+
 if TYPE_CHECKING:
     from fairshelf.settings import Settings
     from fairshelf_model.config import TrainingConfig
@@ -12,15 +14,18 @@ Preset = Annotated[
 Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1, help="The same data and seed give the same model.")]
 
 
-def train(preset: Preset = "default", seed: Seed = 0) -> None:
+Config = Annotated[str, typer.Option(metavar="JSON", help="Hyperparameters to change in the preset.")]
+
+
+def train(preset: Preset = "default", seed: Seed = 0, config: Config = "{}") -> None:
     """Train both models on the store, then publish and activate them."""
-    from fairshelf.cli.common import load_settings
-    from fairshelf_model.config import PRESETS
+    with start_trainer() as trainer:
+        from fairshelf.cli.common import load_settings, training_config
 
-    run_training(load_settings(), PRESETS[preset].model_copy(update={"seed": seed}))
+        run_training(load_settings(), trainer, training_config(preset, seed, config))
 
 
-def run_training(settings: "Settings", config: "TrainingConfig") -> None:
+def run_training(settings: "Settings", trainer: Trainer, config: "TrainingConfig") -> None:
     from fairshelf.bundles import Bundles
     from fairshelf.cli.common import progress_bar
     from fairshelf.jobs.running import run_here
@@ -30,7 +35,7 @@ def run_training(settings: "Settings", config: "TrainingConfig") -> None:
 
     database = open_database(settings)
     with progress_bar("Starting") as progress, run_here(database, "train", config.model_dump(), progress) as job:
-        model = train_and_publish(database, Bundles(settings), config, job)
+        model = train_and_publish(database, Bundles(settings), trainer, config, job)
     report = Report.model_validate(model.metrics)
     ranking, ratings = report.ranking, report.ratings
     print(f"Model {model.version} is active.")

@@ -7,6 +7,7 @@ from fairshelf.bundles import Bundles
 from fairshelf.errors import FairshelfError
 from fairshelf.jobs.processes import exit_on_sigterm, receive_work
 from fairshelf.jobs.running import running
+from fairshelf.jobs.trainer_link import start_trainer
 from fairshelf.jobs.training import train_and_publish
 from fairshelf.store.database import Database
 from fairshelf_model.config import TrainingConfig
@@ -17,5 +18,5 @@ if __name__ == "__main__":
     settings, claimed = receive_work()
     database = Database(settings)
     # The job's row carries the message.
-    with suppress(FairshelfError), running(database, claimed.job_id) as job:
-        train_and_publish(database, Bundles(settings), TrainingConfig.model_validate(claimed.options), job)
+    with suppress(FairshelfError), running(database, claimed.job_id) as job, start_trainer() as trainer:
+        train_and_publish(database, Bundles(settings), trainer, TrainingConfig.model_validate(claimed.options), job)

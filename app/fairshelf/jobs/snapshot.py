@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from fairshelf.errors import ConflictError
 from fairshelf.knowledge import build_graphs
 from fairshelf.store import books, histories, sql, triples
@@ -9,6 +11,7 @@ from fairshelf.store.books import Book
 from fairshelf.store.database import Database
 from fairshelf.store.schema import readers
 from fairshelf.store.state import read_state
+from fairshelf.works import by_work
 from fairshelf_model.library import Library
 
 
@@ -27,4 +30,5 @@ def take_snapshot(database: Database) -> Snapshot:
         imported = triples.read_all(connection)
     if not catalogue:
         raise ConflictError("There are no books to learn from. Run `fairshelf import books FILE` first.")
+    interactions = by_work(interactions, np.array([book.work for book in catalogue], np.int32))
     return Snapshot(change, catalogue, Library(reader_count, interactions, *build_graphs(catalogue, imported)))

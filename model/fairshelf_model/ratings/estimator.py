@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fairshelf_model.arrays import Floats, Ints
 from fairshelf_model.library import Ratings
 from fairshelf_model.ratings.books import BookModel
 from fairshelf_model.ratings.heads import TasteHead
@@ -42,3 +43,12 @@ class Estimator:
         raters, _ = self.raters.judge(ratings)
         bias, reach = float(raters.bias[0]), INTERVAL_DEVIATIONS * float(np.sqrt(raters.bias_variance[0]))
         return ReaderEstimate(len(ratings), bias, bias - reach, bias + reach, float(np.sqrt(raters.noise_variance[0])))
+
+    def predict(self, ratings: Ratings, books: Ints, levels: Floats) -> Floats:
+        """The ratings that one reader would probably give; `levels` are those books' live ones."""
+        expected = levels + self.reader(ratings).bias
+        if self.taste and len(ratings):
+            surprises = self.raters.judge(ratings)[1].corrected - self.raters.features_of(ratings.books)[:, 0]
+            expected += self.taste(ratings.books, surprises - surprises.sum() / (len(ratings) + 1), books)
+        predicted: Floats = np.clip(expected, 1, 5)
+        return predicted

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from fairshelf_model.arrays import Floats, Ints, Mask
 from fairshelf_model.config import RatingConfig
 from fairshelf_model.library import KnowledgeGraph
+from fairshelf_model.optimiser import Adam
 from fairshelf_model.propagation import Edges, array, tensor
 from fairshelf_model.ratings.heads import PriorHead, TasteHead
 from fairshelf_model.ratings.network import PriorNetwork, TasteNetwork, agreement_loss
@@ -109,7 +110,7 @@ def _descend(
     decay: float,
 ) -> float:
     """Leaves the network at its least validation loss, and returns that."""
-    optimiser = torch.optim.AdamW(network.parameters(), rate, weight_decay=decay, fused=True)
+    optimiser = Adam(network.parameters(), decay)
     best, best_state, misses = np.inf, {}, 0
     for _ in range(_MOST_ROUNDS):
         with torch.no_grad():
@@ -120,8 +121,7 @@ def _descend(
         if misses == _PATIENCE:
             break
         for _ in range(_STEPS_IN_ROUND):
-            optimiser.zero_grad()
             torch.autograd.backward(training_loss())
-            optimiser.step()
+            optimiser.step(rate)
     network.load_state_dict(best_state)
     return best

@@ -30,6 +30,11 @@ class Ledger:
         with self._lock:
             return self.summaries[books]
 
+    def of_book(self, book: int) -> np.void:
+        with self._lock:
+            summary: np.void = self.summaries[book].copy()
+            return summary
+
     def make_room(self, book_count: int) -> None:
         known = len(self.summaries)
         if book_count <= known:

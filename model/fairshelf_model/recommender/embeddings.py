@@ -26,9 +26,11 @@ class HistoryEmbeddings:
     """(books, dim + 1): a unit vector, then the popularity term."""
     pull: Floats
     """How strongly each book draws its reader's vector."""
+    entity_table: Floats
 
-    def query(self, taste: Taste) -> Query:
-        direction = unit((taste.liking * self.pull[taste.books]) @ self.vectors[taste.books, :-1])
+    def query(self, taste: Taste, besides: Floats | float = 0) -> Query:
+        """`besides` is the liking-weighted sum of the vectors of books added since training."""
+        direction = unit((taste.liking * self.pull[taste.books]) @ self.vectors[taste.books, :-1] + besides)
         return Query(np.append(direction, np.float32(1)))
 
     def scores(self, query: Query, books: Ints) -> Floats:
@@ -36,6 +38,10 @@ class HistoryEmbeddings:
 
     def directions(self, books: Ints) -> Floats:
         return self.vectors[books, :-1]
+
+    def indexed(self, unread: Floats) -> Floats:
+        """Rows like those of `vectors` for books that nobody has read."""
+        return np.pad(unit(unread), ((0, 0), (0, 1)))
 
 
 @dataclass(frozen=True)
@@ -64,10 +70,10 @@ class TableEmbeddings:
     neighbours: Neighbours
     layers: list[Layer]
 
-    def query(self, taste: Taste) -> Query:
+    def query(self, taste: Taste, besides: Floats | float = 0) -> Query:
         in_table = taste.reader is not None and taste.reader < len(self.reader_table)
         start = self.reader_table[taste.reader] if in_table else np.zeros_like(self.book_table[0])
-        vector, heard = self.config.weight_of(0) * start, []
+        vector, heard = self.config.weight_of(0) * start + besides, []
         norms = taste.liking * self.book_norms[taste.books] / max(len(taste.books), 1) ** 0.5
         for depth, layer in enumerate(self.layers, 1):
             own = layer.books[taste.books]
@@ -98,6 +104,9 @@ class TableEmbeddings:
 
     def directions(self, books: Ints) -> Floats:
         return unit(self.vectors[books])
+
+    def indexed(self, unread: Floats) -> Floats:
+        return unread
 
 
 Embeddings = HistoryEmbeddings | TableEmbeddings

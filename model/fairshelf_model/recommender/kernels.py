@@ -40,7 +40,7 @@ def largest(values: Floats, count: int) -> Ints:
     return heap[:size]
 
 
-@njit(cache=True)
+@njit(cache=True, nogil=True)
 def mark_largest(matrix: Rows, count: int, marks: Mask) -> None:
     """Marks the `count` largest entries of each row."""
     for row in range(len(matrix.offsets) - 1):
@@ -49,7 +49,7 @@ def mark_largest(matrix: Rows, count: int, marks: Mask) -> None:
             marks[start + position] = True
 
 
-@njit(cache=True, fastmath=True)
+@njit(cache=True, nogil=True, fastmath=True)
 def regress(sources: Rows, readers: Rows, penalty: float, sweeps: int, residuals: Floats) -> None:
     """Ridge regression of each book's readers on those of its sources, by coordinate descent.
 

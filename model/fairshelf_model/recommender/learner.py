@@ -7,6 +7,7 @@ from torch.nn import functional
 
 from fairshelf_model.arrays import Floats, Ints, Mask, spans, sum_by, unit
 from fairshelf_model.config import RecommenderConfig
+from fairshelf_model.optimiser import Adam
 from fairshelf_model.propagation import Edges, array, tensor
 from fairshelf_model.recommender.embeddings import Embeddings, HistoryEmbeddings, Layer, TableEmbeddings
 from fairshelf_model.recommender.likes import Likes
@@ -24,7 +25,7 @@ class Learner:
     ) -> None:
         self.config, self.neighbours, self.random = config, neighbours, random
         self.network = Bikagcn(config.network, neighbours, likes.shape[0], config.initial_spread)
-        self.optimiser = torch.optim.Adam(self.network.parameters(), fused=True)
+        self.optimiser = Adam(self.network.parameters())
         self.temperature = config.temperature
         self.learn_from(likes)
 
@@ -38,7 +39,7 @@ class Learner:
     def train_round(self, temperature: float, pace: float) -> None:
         """About one pass over the readers, at `pace` times the learning rate."""
         self.temperature = temperature
-        self.optimiser.param_groups[0]["lr"] = self.config.learning_rate * pace
+        self._rate = self.config.learning_rate * pace
         if self.config.loss == "bpr":
             steps = min(-(-len(self.likes) // self.config.batch), _MOST_BPR_STEPS)
             graph = self.reading_graph()
@@ -69,7 +70,7 @@ class Learner:
         if not layers.readers:
             popularity = array(self.temperature * network.popularity_weight * self._log_popularity)
             pull = np.linalg.norm(books, axis=1) * self._book_norms
-            return HistoryEmbeddings(np.column_stack([unit(books), popularity]), pull)
+            return HistoryEmbeddings(np.column_stack([unit(books), popularity]), pull, array(network.entity_table))
         return TableEmbeddings(
             config=network.config,
             vectors=books,
@@ -93,9 +94,8 @@ class Learner:
         )
 
     def _descend(self, loss: Tensor) -> None:
-        self.optimiser.zero_grad()
         torch.autograd.backward(loss)
-        self.optimiser.step()
+        self.optimiser.step(self._rate)
 
     def _edge_weights(self, visible: Mask) -> Floats:
         """The normalisation of eq. 2, times the liking; zero on hidden edges."""

@@ -5,13 +5,14 @@ from itertools import pairwise
 import numpy as np
 from scipy import sparse
 
-from fairshelf_model.arrays import Floats, Rows, rank_within
+from fairshelf_model.arrays import Floats, Ints, Rows, rank_within
 from fairshelf_model.library import KnowledgeGraph
 from fairshelf_model.links import link_matrix
 from fairshelf_model.recommender.kernels import mark_largest, regress
 from fairshelf_model.recommender.likes import Likes
-from fairshelf_model.recommender.paths import Paths
+from fairshelf_model.recommender.paths import SHARE_DAMPING, Paths
 
+USUAL_LOYALTY = 0.1
 _NEIGHBOURS = 200
 _STEPPING_STONES = 20
 _SECOND_STEP = 0.3
@@ -25,15 +26,31 @@ _REGRESSION_SWEEPS = 2
 
 def build_paths(likes: Likes, graph: KnowledgeGraph) -> Paths:
     age = likes.offsets[likes.readers + 1] - np.arange(len(likes))
-    likes = likes[age <= _LONGEST_HISTORY]
+    popularity, likes = likes.popularity, likes[age <= _LONGEST_HISTORY]
     links = link_matrix(graph)
     sizes = np.maximum(graph.entity_sizes(), 1)
     draw = (likes.book_sizes[graph.books] + 1) ** 0.3 / sizes[graph.entities]
     kept = rank_within(graph.entities, -draw) < _BOOKS_OF_ENTITY
     books_of = sparse.csr_array((draw[kept], (graph.entities[kept], graph.books[kept])), shape=links.shape[::-1])
-    loyalty, reads = _loyalty(likes, links)
-    entity_weights = np.column_stack([sizes**-0.5, 1 / sizes, loyalty / (reads + sizes / 2)])
-    return Paths(_co_reading(likes), Rows.of(links), Rows.of(books_of), entity_weights.astype(np.float32))
+    return Paths(
+        _co_reading(likes, popularity),
+        Rows.of(links),
+        Rows.of(books_of),
+        entity_weights(sizes, *_loyalty(likes, links)),
+    )
+
+
+def entity_weights(sizes: Ints, loyalty: Floats, reads: Floats) -> Floats:
+    """(entities, GRAPH)."""
+    return np.column_stack([sizes**-0.5, 1 / sizes, loyalty / (reads + sizes / 2)]).astype(np.float32)
+
+
+def compile_kernels() -> None:
+    one = np.zeros(1, np.int32)
+    likes = Likes(one, one, np.ones(1, np.float32), (1, 1))
+    build_paths(likes, KnowledgeGraph(1, one, one, one, one, one > 0)).follow(
+        likes.of_reader(0), one, 1, np.ones(1, bool)
+    )
 
 
 def entity_facts(likes: Likes, graph: KnowledgeGraph) -> list[Floats]:
@@ -48,21 +65,21 @@ def _loyalty(likes: Likes, links: sparse.csr_array) -> tuple[Floats, Floats]:
     """The share of each entity's reads that were a return to it, and those reads."""
     visits = likes.matrix().sign() @ links
     reads, readers = visits.sum(0), visits.sign().sum(0)
-    return (reads - readers + 0.3) / (reads + 3), reads
+    return (reads - readers + 3 * USUAL_LOYALTY) / (reads + 3), reads
 
 
-def _co_reading(likes: Likes) -> Rows:
+def _co_reading(likes: Likes, popularity: Floats) -> Rows:
     reads = likes.matrix()
     reader_sizes = np.maximum(likes.reader_sizes, 1).astype(np.float32)
     book_sizes = np.maximum(likes.book_sizes, 1).astype(np.float32)
-    readers_of = reads.T.tocsr()
+    readers_of = reads.T.tocsr().sign()
 
     def scaled(reader_power: float, book_power: float) -> sparse.csr_array:
         weights = likes.liking * reader_sizes[likes.readers] ** reader_power * book_sizes[likes.books] ** book_power
         return Likes(likes.readers, likes.books, weights, likes.shape).matrix()
 
     # Books go through in blocks, since all their pairs would not fit in memory.
-    pairs = np.cumsum(readers_of.sign() @ reader_sizes, dtype=np.int64)
+    pairs = np.cumsum(readers_of @ reader_sizes, dtype=np.int64)
     cuts = [0, *(np.flatnonzero(np.diff(pairs // _PAIRS_AT_ONCE)) + 1), likes.shape[1]]
     blocks = [slice(start, end) for start, end in pairwise(cuts)]
     sources, targets = scaled(0, -0.5).T.tocsr(), scaled(-0.5, -0.3)
@@ -79,7 +96,7 @@ def _co_reading(likes: Likes) -> Rows:
     channels = [
         _values_at(pattern, direct),
         _values_at(pattern, twice),
-        counted(reads) / (source_sizes + 5),
+        counted(reads.sign()) / np.repeat(popularity + SHARE_DAMPING, np.diff(pattern.indptr)),
         counted(scaled(-1, 0)) / source_sizes,
         _regression(pattern, scaled(-0.25, 0)),
     ]

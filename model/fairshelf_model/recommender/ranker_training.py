@@ -5,6 +5,7 @@ import torch
 from torch import nn
 
 from fairshelf_model.arrays import Floats
+from fairshelf_model.optimiser import Adam
 from fairshelf_model.propagation import array, tensor
 from fairshelf_model.recommender.ranker import INPUTS, SUMS, Ranker, squash
 
@@ -34,20 +35,15 @@ def fit_ranker(inputs: Floats, gains: Floats, present: Floats) -> Ranker:
     direct = nn.Parameter(torch.tensor([_FIRST_GUESS.get(name, 0.0) for name in INPUTS]) * spread)
     hidden, output = nn.Linear(len(INPUTS), _HIDDEN_UNITS), nn.Parameter(torch.zeros(_HIDDEN_UNITS))
     decay = min(_DECAY_AT_ONE_LIST / max(len(inputs), 1), 5)
-    optimiser = torch.optim.AdamW(
-        [{"params": [direct], "weight_decay": 0}, {"params": [*hidden.parameters(), output], "weight_decay": decay}],
-        fused=True,
-    )
+    optimisers = Adam([direct]), Adam([*hidden.parameters(), output], decay)
     steps = min(_EPOCHS * len(inputs) // _LISTS_IN_STEP, _MOST_STEPS)
     for step in range(steps):
-        for group in optimiser.param_groups:
-            group["lr"] = _LEARNING_RATE * min(1, 2 * (1 - step / steps))
         lists = torch.randint(len(inputs), (_LISTS_IN_STEP,))
         batch = squashed[lists]
         scores = batch @ direct + hidden(batch).relu() @ output + padding[lists]
-        optimiser.zero_grad()
         (-(scores.log_softmax(1) * targets[lists]).sum() / _LISTS_IN_STEP).backward()
-        optimiser.step()
+        for optimiser in optimisers:
+            optimiser.step(_LEARNING_RATE * min(1, 2 * (1 - step / steps)))
 
     weights = hidden.weight / spread
     return Ranker(

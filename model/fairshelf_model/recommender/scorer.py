@@ -1,12 +1,12 @@
 """The one scorer behind HTTP, evaluation and the ranker's training lists."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from fairshelf_model.arrays import Floats, Ints, Mask
-from fairshelf_model.recommender.embeddings import Embeddings
+from fairshelf_model.recommender.embeddings import Embeddings, Query
 from fairshelf_model.recommender.feedback import Taste
 from fairshelf_model.recommender.kernels import largest
 from fairshelf_model.recommender.paths import EVIDENCE, Paths
@@ -17,6 +17,18 @@ SHORTLIST = 200
 _LATEST_LIKES = 500
 _LATEST_DISLIKES = 200
 _AVERSION = 6.0
+_FAVOUR = 20.0
+
+
+@dataclass(frozen=True)
+class Entities:
+    """What places a book that is added later."""
+
+    keys: Ints
+    imported: Mask
+    sizes: Ints
+    table_rows: Ints
+    """Each one's row in the embeddings' entity table, or -1."""
 
 
 @dataclass(frozen=True)
@@ -28,6 +40,7 @@ class Recommender:
     book_facts: Floats
     """(books, BOOK_FACTS)."""
     paths: Paths
+    entities: Entities
     ranker: Ranker | None
 
 
@@ -37,29 +50,43 @@ class Ranking(NamedTuple):
     personal: bool
 
 
+class Vectors(Protocol):
+    def query(self, taste: Taste) -> Query: ...
+    def scores(self, query: Query, books: Ints) -> Floats: ...
+    def directions(self, books: Ints) -> Floats: ...
+
+
 class Scorer:
-    def __init__(self, recommender: Recommender, retriever: Retriever) -> None:
-        self._model, self._retriever = recommender, retriever
-        self._log_popularity = np.log1p(recommender.popularity)
+    def __init__(self, recommender: Recommender, retriever: Retriever, vectors: Vectors | None = None) -> None:
+        """`vectors` stands in for the trained embeddings once books have been added."""
+        self.recommender, self._retriever = recommender, retriever
+        self._vectors = vectors or recommender.embeddings
+        self.log_popularity = np.log1p(recommender.popularity)
         self._nearness_weights = np.maximum(recommender.popularity, 1) ** -0.5
 
-    def recommend(self, taste: Taste, allowed: Mask, count: int, shortlist: int = SHORTLIST) -> Ranking:
-        """The best `count` of the allowed books, best first; all of them if there are fewer."""
+    def recommend(
+        self, taste: Taste, allowed: Mask, count: int, favoured: Mask | None = None, shortlist: int = SHORTLIST
+    ) -> Ranking:
+        """The best `count` of the allowed books, best first; all of them if there are fewer.
+
+        A reader who has liked nothing gets popular books, the `favoured` ones first.
+        """
         liked, disliked = (
             _latest(taste, taste.liking > 0, _LATEST_LIKES),
             _latest(taste, taste.liking < 0, _LATEST_DISLIKES),
         )
         shortlist = max(shortlist, 2 * count)
         if not len(liked.books):
-            books = largest(np.where(allowed, self._log_popularity, np.float32(-np.inf)), shortlist)
-            scores = self._log_popularity[books]
-        elif self._model.ranker is None:
-            query = self._model.embeddings.query(liked)
+            appeal = self.log_popularity if favoured is None else self.log_popularity + np.float32(_FAVOUR) * favoured
+            books = largest(np.where(allowed, appeal, np.float32(-np.inf)), shortlist)
+            scores = appeal[books]
+        elif self.recommender.ranker is None:
+            query = self._vectors.query(liked)
             books = self._retriever.search(query.vector, shortlist, allowed)
-            scores = self._model.embeddings.scores(query, books)
+            scores = self._vectors.scores(query, books)
         else:
             books, inputs = self.shortlist(liked, allowed, shortlist)
-            scores = self._model.ranker.scores(inputs)
+            scores = self.recommender.ranker.scores(inputs)
         if len(disliked.books):
             scores = scores - _AVERSION * self._aversion(books, disliked) / max(len(liked.books), 1) ** 0.5
         best = np.lexsort((books, -scores))[:count]
@@ -70,24 +97,24 @@ class Scorer:
 
         No input depends on the other candidates, so a filter never changes a book's score.
         """
-        model = self._model
+        model = self.recommender
         liked = _latest(liked, liked.liking > 0, _LATEST_LIKES)
-        query = model.embeddings.query(liked)
+        query = self._vectors.query(liked)
         retrieved = self._retriever.search(query.vector, size // 2, allowed)
         books, evidence = model.paths.follow(liked, retrieved, size // 2, allowed)
         inputs = np.empty((len(books), len(INPUTS)), np.float32)
         inputs[:, : len(EVIDENCE)] = evidence
         rest = inputs[:, len(EVIDENCE) :]
         rest[:, 0] = np.square(self._closeness(books, liked)) @ (liked.liking * self._nearness_weights[liked.books])
-        rest[:, 1] = model.embeddings.scores(query, books)
+        rest[:, 1] = self._vectors.scores(query, books)
         rest[:, 2] = np.log1p(liked.liking.sum())
-        rest[:, 3] = self._log_popularity[liked.books].mean()
+        rest[:, 3] = self.log_popularity[liked.books].mean()
         rest[:, 4:] = model.book_facts[books]
         return books, inputs
 
     def _closeness(self, books: Ints, own: Taste) -> Floats:
         """(books, own books): the squared cosine where it is positive."""
-        directions = self._model.embeddings.directions
+        directions = self._vectors.directions
         return np.square(np.maximum(directions(books) @ directions(own.books).T, 0))
 
     def _aversion(self, books: Ints, disliked: Taste) -> Floats:

@@ -1,6 +1,9 @@
 """Trains the recommender: the network on most edges, the ranker on the rest, then both on all."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,6 +13,7 @@ from fairshelf_model.evaluation.metrics import ranking_quality
 from fairshelf_model.evaluation.splits import hold_out_at_random
 from fairshelf_model.library import KnowledgeGraph, Progress
 from fairshelf_model.recommender import schedule
+from fairshelf_model.recommender.embeddings import Embeddings
 from fairshelf_model.recommender.feedback import Taste
 from fairshelf_model.recommender.learner import Learner
 from fairshelf_model.recommender.likes import Likes
@@ -18,7 +22,7 @@ from fairshelf_model.recommender.path_tables import build_paths, entity_facts
 from fairshelf_model.recommender.ranker import INPUTS
 from fairshelf_model.recommender.ranker_training import fit_ranker
 from fairshelf_model.recommender.retrieval import ExactRetriever
-from fairshelf_model.recommender.scorer import SHORTLIST, Recommender, Scorer
+from fairshelf_model.recommender.scorer import SHORTLIST, Entities, Recommender, Scorer
 from fairshelf_model.report import RankingReport
 
 _HELD_OUT = 0.15
@@ -28,6 +32,12 @@ _ENOUGH_READERS = 5000
 _MOST_FOLDS = 4
 _REPORTED_READERS = 1000
 _REPORTED_DEPTH = 20
+
+
+class _Lists(NamedTuple):
+    inputs: Floats
+    gains: Floats
+    present: Floats
 
 
 @dataclass(frozen=True)
@@ -59,9 +69,13 @@ def train_recommender(
     progress: Progress,
 ) -> tuple[Recommender, RankingReport]:
     """`quality` is each book's debiased rating less the library's mean."""
-    neighbours = choose_neighbours(
-        graph.shared() if config.network.sampling == "rarest" else graph, config.network, random
-    )
+    heard = graph.shared() if config.network.sampling == "rarest" else graph
+    neighbours = choose_neighbours(heard, config.network, random)
+    table_rows = np.full(graph.entity_count, -1)
+    used = np.unique(neighbours.entities[neighbours.weights > 0])
+    table_rows[graph.entity_keys.searchsorted(heard.entity_keys[used])] = used
+    entities = Entities(graph.entity_keys, graph.imported, graph.entity_sizes(), table_rows)
+    assemble = partial(_assemble, graph, entities, quality)
 
     def split() -> tuple[Likes, Likes]:
         held = hold_out_at_random(likes.readers, _HELD_OUT, random)
@@ -77,30 +91,41 @@ def train_recommender(
     known, held_out = split()
     learner = Learner(config, neighbours, known, random)
     rounds = schedule.search(learner, held_out, report_round)
-    progress("Paths between books", 0.6)
-    folds = [_Fold(_assemble(learner, graph, quality), known, held_out)]
+    embeddings = learner.export()
 
-    ranker = None
-    if config.ranker:
-        progress("Ranker", 0.7)
-        # A small library holds out too little to fit a ranker on, so it is split again.
-        readers = np.count_nonzero(held_out.reader_sizes)
-        while 0 < readers * len(folds) < _ENOUGH_READERS and len(folds) < _MOST_FOLDS:
-            known, held_out = split()
-            another = Learner(config, neighbours, known, random)
-            schedule.repeat(another, rounds)
-            folds.append(_Fold(_assemble(another, graph, quality), known, held_out))
-        ranker = fit_ranker(*_training_lists(folds))
-    report = _report(replace(folds[0], recommender=replace(folds[0].recommender, ranker=ranker)), curve)
-    del folds
+    # A small library holds out too little to fit a ranker on, so it is split again.
+    readers = int(np.count_nonzero(held_out.reader_sizes)) * config.ranker
+    splits = [split() for _ in range(min(_ENOUGH_READERS // readers, _MOST_FOLDS - 1) if readers else 0)]
+    others = [(Learner(config, neighbours, part, random.spawn(1)[0]), rest) for part, rest in splits]
 
-    progress("Network, on all the data", 0.85)
-    schedule.finish(learner, rounds, likes)
-    return replace(_assemble(learner, graph, quality), ranker=ranker), report
+    def lists_of(other: Learner, rest: Likes) -> _Lists:
+        schedule.repeat(other, rounds)
+        return _training_lists(_Fold(assemble(other.export(), other.likes), other.likes, rest))
+
+    def on_all_the_data() -> Recommender:
+        schedule.finish(learner, rounds, likes)
+        return assemble(learner.export(), likes)
+
+    # These parts share nothing, and each leaves a core idle at times.
+    with ThreadPoolExecutor(1) as background:
+        more_lists = [background.submit(lists_of, *other) for other in others[1:]]
+        final = background.submit(on_all_the_data)
+        progress("Paths between books", 0.6)
+        fold = _Fold(assemble(embeddings, known), known, held_out)
+        ranker = None
+        if config.ranker:
+            progress("Ranker", 0.7)
+            lists = [_training_lists(fold), *(lists_of(*other) for other in others[:1])]
+            ranker = fit_ranker(*map(np.concatenate, zip(*lists, *(each.result() for each in more_lists), strict=True)))
+        report = _report(replace(fold, recommender=replace(fold.recommender, ranker=ranker)), curve)
+        progress("Network, on all the data", 0.9)
+        return replace(final.result(), ranker=ranker), report
 
 
-def _assemble(learner: Learner, graph: KnowledgeGraph, quality: Floats) -> Recommender:
-    likes, book_count = learner.likes, graph.book_count
+def _assemble(
+    graph: KnowledgeGraph, entities: Entities, quality: Floats, embeddings: Embeddings, likes: Likes
+) -> Recommender:
+    book_count = graph.book_count
     paths = build_paths(likes, graph)
     log_sizes = np.log1p(likes.reader_sizes[likes.readers])
     usual_size = log_sizes.sum() / max(len(likes), 1)
@@ -115,27 +140,25 @@ def _assemble(learner: Learner, graph: KnowledgeGraph, quality: Floats) -> Recom
         np.sqrt(strongest),
         *entity_facts(likes, graph),
     ]
-    return Recommender(learner.export(), likes.popularity, np.column_stack(facts).astype(np.float32), paths, None)
+    return Recommender(embeddings, likes.popularity, np.column_stack(facts).astype(np.float32), paths, entities, None)
 
 
-def _training_lists(folds: list[_Fold]) -> tuple[Floats, Floats, Floats]:
-    """The shortlists that hold a held-out book: their inputs, gains and which places are filled."""
-    most = sum(len(fold.readers(_RANKER_READERS)) for fold in folds)
-    inputs = np.zeros((most, SHORTLIST, len(INPUTS)), np.float32)
-    gains, present = np.zeros((2, most, SHORTLIST), np.float32)
+def _training_lists(fold: _Fold) -> _Lists:
+    """The shortlists that hold a held-out book."""
+    scorer, readers = fold.scorer(), fold.readers(_RANKER_READERS)
+    inputs = np.zeros((len(readers), SHORTLIST, len(INPUTS)), np.float32)
+    gains, present = np.zeros((2, len(readers), SHORTLIST), np.float32)
     filled = 0
-    for fold in folds:
-        scorer = fold.scorer()
-        for reader in fold.readers(_RANKER_READERS):
-            books, evidence = scorer.shortlist(fold.known.of_reader(reader), fold.unread(reader))
-            wanted = fold.held_out.of_reader(reader)
-            found = (books[:, None] == wanted.books) @ wanted.liking
-            if found.any():
-                inputs[filled, : len(books)] = evidence
-                gains[filled, : len(books)] = found / np.sqrt(len(wanted.books))
-                present[filled, : len(books)] = 1
-                filled += 1
-    return inputs[:filled], gains[:filled], present[:filled]
+    for reader in readers:
+        books, evidence = scorer.shortlist(fold.known.of_reader(reader), fold.unread(reader))
+        wanted = fold.held_out.of_reader(reader)
+        found = (books[:, None] == wanted.books) @ wanted.liking
+        if found.any():
+            inputs[filled, : len(books)] = evidence
+            gains[filled, : len(books)] = found / np.sqrt(len(wanted.books))
+            present[filled, : len(books)] = 1
+            filled += 1
+    return _Lists(inputs[:filled], gains[:filled], present[:filled])
 
 
 def _report(fold: _Fold, curve: list[float]) -> RankingReport:

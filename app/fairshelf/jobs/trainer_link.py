@@ -1,0 +1,65 @@
+"""The parent's side of the trainer process. It is light to import, so the child can start loading torch at once."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from fairshelf.errors import ConflictError, FairshelfError
+from fairshelf.jobs.processes import Child, spawn
+
+if TYPE_CHECKING:
+    from fairshelf_model.arrays import Floats
+    from fairshelf_model.config import TrainingConfig
+    from fairshelf_model.library import Library, Progress
+    from fairshelf_model.model import Model
+
+_VARIABLES = {
+    # glibc would hand each large tensor back to the kernel, and faulting it in again costs more than the arithmetic.
+    "MALLOC_MMAP_THRESHOLD_": str(2**30),
+    "MALLOC_TRIM_THRESHOLD_": str(2**30),
+    "MALLOC_ARENA_MAX": "1",
+    # Threads that spin while they wait make training many times slower beside any other busy process.
+    "OMP_WAIT_POLICY": "PASSIVE",
+    "OPENBLAS_NUM_THREADS": "1",
+}
+
+
+class Trainer:
+    """Does one piece of work."""
+
+    def __init__(self, child: Child) -> None:
+        self._child = child
+
+    def fit(self, library: "Library", config: "TrainingConfig", folder: Path, progress: "Progress") -> "Model":
+        from fairshelf_model import bundle
+        from fairshelf_model.recommender.path_tables import compile_kernels
+
+        self._child.send((library, config, folder))
+        # On the first run after an install this fills the cache while the child is busy with the network.
+        compile_kernels()
+        self._result(progress)
+        try:
+            return bundle.read_model(folder)
+        except bundle.BundleError as error:
+            raise ConflictError(f"Training diverged: {error}. Try a lower learning rate.") from None
+
+    def score_books(self, library: "Library", config: "TrainingConfig", progress: "Progress") -> "Floats":
+        self._child.send((library, config, None))
+        scores: Floats = self._result(progress)
+        return scores
+
+    def _result(self, progress: "Progress") -> Any:
+        for message in self._child.messages():
+            if isinstance(message, Exception):
+                raise FairshelfError(f"Training ran out of room ({message!r}). Free some and try again.")
+            if not isinstance(message, tuple):
+                return message
+            progress(*message)
+        raise FairshelfError(f"The trainer {self._child.ending()}.")
+
+
+@contextmanager
+def start_trainer() -> Iterator[Trainer]:
+    with spawn("fairshelf.jobs.trainer", _VARIABLES) as child:
+        yield Trainer(child)
