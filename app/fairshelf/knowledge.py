@@ -7,7 +7,7 @@ from hashlib import blake2b
 import numpy as np
 
 from fairshelf.store.books import Book
-from fairshelf.text import fold, words
+from fairshelf.text import fold, language_code, words
 from fairshelf_model.library import KnowledgeGraph
 
 BOOK_PREFIX = "book:"
@@ -15,6 +15,7 @@ BOOK_PREFIX = "book:"
 Link = tuple[str, str]
 """A relation, and the name of the entity that it leads to."""
 
+_IMPORTED = "imported:"
 _AGE_BANDS = (3, 6, 9, 12, 15, 18)
 _LAST_DISTINCT_VOLUME = 6
 
@@ -25,7 +26,7 @@ def catalogue_links(book: Book) -> Iterator[Link]:
         *(("genre", genre) for genre in book.genres),
         ("series", book.series),
         ("publisher", book.publisher),
-        ("language", book.language),
+        ("language", book.language and language_code(book.language)),
     ]
     if book.min_age is not None:
         facts.append(("age", str(sum(book.min_age >= band for band in _AGE_BANDS))))
@@ -50,6 +51,14 @@ def entity_key(name: str) -> int:
     return int.from_bytes(blake2b(name.encode(), digest_size=8).digest(), signed=True)
 
 
+def links_of(books: Sequence[Book], book_count: int) -> KnowledgeGraph:
+    """The catalogue's links for some of its books."""
+    builder = _Builder(book_count)
+    for book in books:
+        builder.add(book.key, catalogue_links(book))
+    return builder.graph()
+
+
 def build_graphs(
     books: Sequence[Book], triples: Iterable[tuple[str, str, str]]
 ) -> tuple[KnowledgeGraph, KnowledgeGraph]:
@@ -57,13 +66,13 @@ def build_graphs(
     builder = _Builder(len(books))
     for book in books:
         builder.add(book.key, catalogue_links(book))
-    keys = {BOOK_PREFIX + book.book_id: book.key for book in books}
+    keys = {BOOK_PREFIX + book.book_id: book.work for book in books}
     for head, relation, tail in triples:
         # A triple between two books links both to one entity, named after its tail.
-        entity = "imported:" + (head if head not in keys else tail)
+        entity = _IMPORTED + (head if head not in keys else tail)
         for end in (head, tail):
             if end in keys:
-                builder.add(keys[end], [("imported:" + relation, entity)])
+                builder.add(keys[end], [(_IMPORTED + relation, entity)])
     graph = builder.graph()
     for book in books:
         builder.add(book.key, trait_links(book))
@@ -91,4 +100,6 @@ class _Builder:
         keys, rows = np.unique(np.array([entity_key(name) for name in self._entities], np.int64), return_inverse=True)
         _, firsts = np.unique(books * len(keys) + rows[entities], return_index=True)
         links = np.stack([books, rows[entities], relations])[:, firsts].astype(np.int32, order="C")
-        return KnowledgeGraph(self._book_count, links[0], links[1], links[2], keys)
+        imported = np.zeros(len(keys), bool)
+        imported[rows] = [name.startswith(_IMPORTED) for name in self._entities]
+        return KnowledgeGraph(self._book_count, links[0], links[1], links[2], keys, imported)

@@ -5,8 +5,8 @@ from datetime import UTC, datetime, timedelta
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
-from stdnum import isbn
 
+from fairshelf.isbns import valid_isbn
 from fairshelf_model.library import Kind
 
 LIST_SEPARATOR = "|"
@@ -49,13 +49,6 @@ def _check_name(value: str) -> str:
     return value
 
 
-def valid_isbn(text: str) -> str | None:
-    """Without its hyphens and spaces, or None if it is no ISBN."""
-    # Not isbn.compact, which would turn any nine digits into an ISBN.
-    compact = re.sub(r"[\s-]", "", text).upper()
-    return compact if re.fullmatch(r"[0-9]{9}[0-9X]|[0-9]{13}", compact) and isbn.is_valid(compact) else None
-
-
 def _check_isbn(value: str) -> str:
     if (compact := valid_isbn(value)) is None:
         raise ValueError("is not a valid ISBN-10 or ISBN-13")
@@ -88,8 +81,8 @@ class Record(BaseModel):
 
 
 class BookFields(Record):
-    title: Line | None = None
-    authors: Names = []
+    title: Line | None = Field(None, examples=["Matilda"])
+    authors: Names = Field([], examples=[["Roald Dahl"]])
     series: Line | None = None
     series_position: Annotated[float, Field(ge=0, le=100_000)] | None = None
     genres: Names = []
@@ -97,7 +90,7 @@ class BookFields(Record):
     year: Annotated[int, Field(ge=-5000, le=3000)] | None = None
     language: Line | None = None
     isbn: Annotated[str, Field(max_length=30), AfterValidator(_check_isbn)] | None = None
-    min_age: Age | None = None
+    min_age: Age | None = Field(None, examples=[7], description="Without it, the book is offered to no child.")
     max_age: Age | None = None
     tags: Names = []
     description: Annotated[str, *_text(20_000)] | None = None
@@ -128,6 +121,22 @@ class Interaction(Record):
     def _only_reads_are_rated(self) -> Self:
         if self.rating is not None and self.kind != "read":
             raise ValueError("only the kind read can have a rating")
+        return self
+
+
+class Profile(Record):
+    birth_year: int | None = Field(
+        None, ge=1850, le=3000, examples=[2019], description="Under 18, it limits every list."
+    )
+    allow_unknown_age: bool = Field(False, description="Lets this child have books whose age is unknown.")
+    languages: Names = []
+    favourite_genres: Names = Field([], description="These lead the list until the reader has liked a book.")
+    excluded_genres: Names = []
+
+    @model_validator(mode="after")
+    def _already_born(self) -> Self:
+        if self.birth_year is not None and self.birth_year > datetime.now(UTC).year:
+            raise ValueError("birth_year is in the future")
         return self
 
 

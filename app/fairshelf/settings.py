@@ -15,6 +15,7 @@ class Settings(BaseSettings):
     admin_key: str | None = Field(None, repr=False)
     api_key: str | None = Field(None, repr=False)
     public_key: str | None = None
+    cors_origins: str = ""
 
     @field_validator("home")
     @classmethod

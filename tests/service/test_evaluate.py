@@ -44,3 +44,9 @@ def test_data_that_cannot_be_split_gets_a_reason(plain, write):
     plain.run("import", "interactions", write("user_id,book_id\na,1\nb,2\n"))
     assert "--split random" in plain.run("evaluate", "--split", "time", status=1)
     assert "two or more" in plain.run("evaluate", status=1)
+
+
+def test_book_scores_are_judged_by_seasoned_raters(trained):
+    result = json.loads(trained.run("evaluate", "--json", "--readers", 50))["ratings"]
+    assert result["books"] > 100
+    assert result["methods"]["fairshelf"]["mse"] < result["methods"]["raw mean"]["mse"]

@@ -17,9 +17,9 @@ def simulated(books, readers, seed=0, **habits):
 def library_of(simulation, metadata=True):
     """A book's or reader's row is the number in its id."""
     books = [
-        Book(key, row["book_id"], 0, 0, authors=(row["authors"],), series=row["series"], genres=(row["genres"],))
+        Book(key, row["book_id"], 0, key, 0, authors=(row["authors"],), series=row["series"], genres=(row["genres"],))
         if metadata
-        else Book(key, row["book_id"], 0, 0)
+        else Book(key, row["book_id"], 0, key, 0)
         for key, row in enumerate(simulation.books.iter_rows(named=True))
     ]
     rows = simulation.interactions.with_columns(pl.col("user_id", "book_id").str.extract(r"(\d+)").cast(pl.Int32))
@@ -29,6 +29,6 @@ def library_of(simulation, metadata=True):
         rows["book_id"].to_numpy(),
         rows["rating"].to_numpy().astype(np.float32),
         np.full(len(rows), Kind.READ, np.int8),
-        rows["timestamp"].to_numpy().astype(float),
+        *[rows["timestamp"].to_numpy().astype(float)] * 2,
     )
     return Library(len(simulation.true_biases), interactions, *build_graphs(books, []))

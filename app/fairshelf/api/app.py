@@ -6,21 +6,28 @@ from importlib.metadata import version
 from typing import Any
 
 from fastapi import FastAPI
+from fastapi.middleware.cors import CORSMiddleware
 from pydantic import TypeAdapter
 from starlette.types import Receive, Scope, Send
 
-from fairshelf.api import admin, health, interactions, lists, ratings
+from fairshelf.api import admin, books, health, lists, ratings, readers
+from fairshelf.api.docs import install_docs
 from fairshelf.api.problems import Problem, install_handlers
 from fairshelf.api.routing import GuardedRoute
 from fairshelf.keys import VARIABLES, Access
 from fairshelf.serving.service import Service
 from fairshelf.settings import Settings
 
+# A request takes the first route that matches, so the commonest come first, and /books/top before /books/{book_id}.
 _ROUTERS = [
     lists.for_apps,
     ratings.public,
     ratings.for_apps,
-    interactions.for_apps,
+    readers.for_apps,
+    lists.public,
+    books.public,
+    books.for_admins,
+    ratings.for_admins,
     admin.for_admins,
     health.for_anyone,
 ]
@@ -48,9 +55,11 @@ class Application(FastAPI):
 def create_app(settings: Settings | None = None, *, open_reads: bool = False) -> FastAPI:
     """`open_reads` is for the demo alone, whose readers are simulated."""
 
+    chosen = settings or Settings()
+
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
-        service = app.state.service = Service(settings or Settings())
+        service = app.state.service = Service(chosen)
         with service.live.following():
             yield
         service.database.close()
@@ -60,10 +69,16 @@ def create_app(settings: Settings | None = None, *, open_reads: bool = False) ->
         summary="Which book a reader should have next, and how good a book really is.",
         version=version("fairshelf"),
         lifespan=lifespan,
+        docs_url=None,
         redoc_url=None,
         redirect_slashes=False,
         routes=[route for router in _ROUTERS for route in router.routes],
     )
     app.state.open_reads = open_reads
     install_handlers(app)
+    install_docs(app)
+    if origins := chosen.cors_origins.replace(",", " ").split():
+        app.add_middleware(
+            CORSMiddleware, allow_origins=origins, allow_methods=["GET", "POST"], allow_headers=["Authorization"]
+        )
     return app

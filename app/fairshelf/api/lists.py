@@ -5,19 +5,57 @@ from pydantic import Field
 
 from fairshelf.api.routing import Served, router
 from fairshelf.keys import Access
-from fairshelf.records import Id, Record
+from fairshelf.records import Id
 from fairshelf.serving import lists
-from fairshelf.store import histories
+from fairshelf.serving.filters import ListOptions
+from fairshelf.serving.pages import Page
 
+public = router(Access.PUBLIC, "Lists")
 for_apps = router(Access.APP, "Lists")
 
 
-class ListQuery(Record):
-    n: int = Field(10, ge=1, le=100)
+class FromBooks(ListOptions):
+    model_config = {"json_schema_extra": {"examples": [{"books": ["matilda", "holes"], "age": 10, "n": 5}]}}
+
+    books: list[Id] = Field([], max_length=500, description="Books that the reader liked.")
+
+
+class BookList(ListOptions):
+    user_id: Id | None = Field(None, description="Applies this reader's profile and history. Needs the API key.")
+
+
+class TopList(BookList):
+    by: lists.Shelf = "rating"
 
 
 @for_apps.get("/recommend/{user_id}")
-async def recommend(service: Served, user_id: Id, query: Annotated[ListQuery, Query()]) -> lists.Recommendations:
+async def recommend(service: Served, user_id: Id, query: Annotated[ListOptions, Query()]) -> lists.Recommendations:
     """The books that this reader should have next. An unknown reader gets popular ones."""
-    reader = await service.read(histories.of_user, user_id)
-    return lists.recommend(service.live.view, user_id, reader, query.n)
+    reader = await service.reader(user_id)
+    return lists.recommend(service.live.view, user_id, reader, query)
+
+
+@public.post("/recommend")
+async def recommend_from_books(service: Served, body: FromBooks) -> lists.Recommendations:
+    """The same for someone known only by a few books. Nothing is stored."""
+    return lists.recommend_from(service.live.view, body.books, body)
+
+
+@public.get("/books/{book_id}/similar")
+async def similar_books(service: Served, book_id: Id, query: Annotated[BookList, Query()]) -> Page:
+    reader = await service.reader(query.user_id)
+    return lists.similar(service.live.view, book_id, query.user_id, reader, query)
+
+
+@public.get("/books/top")
+async def top_books(service: Served, query: Annotated[TopList, Query()]) -> Page:
+    """By debiased rating, by recent popularity or by arrival in the catalogue."""
+    reader = await service.reader(query.user_id)
+    return lists.top(service.live.view, query.by, query.user_id, reader, query)
+
+
+@public.get("/books")
+async def search_books(service: Served, query: Annotated[BookList, Query()]) -> Page:
+    """Searches titles, authors, series, genres and descriptions, or finds an ISBN."""
+    reader = await service.reader(query.user_id)
+    return lists.search(service.live.view, query.user_id, reader, query)

@@ -1,27 +1,153 @@
-from typing import Annotated
+import struct
+from datetime import datetime
+from typing import Annotated, Any
 
-from fastapi import Body
+from fastapi import Body, Query
+from pydantic import Field
 from typing_extensions import TypedDict
 
+from fairshelf import clock
 from fairshelf.api.routing import Served, router
+from fairshelf.errors import InvalidError
 from fairshelf.keys import Access
-from fairshelf.records import Interaction
-from fairshelf.store import interactions
+from fairshelf.records import Id, Interaction, Profile, Record
+from fairshelf.serving import cursors
+from fairshelf.store import books, histories, interactions, readers
+from fairshelf_model.library import Kind
 
 MOST_IN_BATCH = 10_000
+_PLACE = struct.Struct("<qq")
 
 for_apps = router(Access.APP, "Readers")
+
+
+class Recording(Record):
+    keep_unknown: bool = Field(False, description="Keeps interactions with unknown books until the catalogue has them.")
+
+
+class Paging(Record):
+    n: int = Field(100, ge=1, le=1000)
+    cursor: str | None = Field(None, max_length=100)
+
+
+class ProfileBody(Profile):
+    """A profile as GET gave it can be sent back."""
+
+    user_id: Id | None = None
 
 
 class Accepted(TypedDict):
     accepted: int
 
 
+class HistoryItem(TypedDict):
+    book_id: str
+    kind: str
+    rating: float | None
+    timestamp: datetime | None
+    rated_at: datetime | None
+    received_at: datetime | None
+
+
+class History(TypedDict):
+    items: list[HistoryItem]
+    next_cursor: str | None
+
+
+class Holdings(TypedDict):
+    user_id: str
+    profile: dict[str, Any]
+    interactions: list[HistoryItem]
+
+
 @for_apps.post("/interactions")
 def record_interactions(
-    service: Served, body: Annotated[list[Interaction], Body(max_length=MOST_IN_BATCH)]
+    service: Served,
+    query: Annotated[Recording, Query()],
+    body: Annotated[list[Interaction], Body(max_length=MOST_IN_BATCH)],
 ) -> Accepted:
     """Stores all of them or none. Sending the same again does no harm."""
     with service.database.write() as connection:
-        interactions.record(connection, body)
-    return {"accepted": len(body)}
+        return {"accepted": interactions.record(connection, body, query.keep_unknown)}
+
+
+@for_apps.get("/users/{user_id}/interactions")
+def list_interactions(service: Served, user_id: Id, query: Annotated[Paging, Query()]) -> History:
+    """Newest first."""
+    context = f"history {user_id!r}"
+    after = _PLACE.unpack_from(cursors.decode(query.cursor, context, _PLACE.size)) if query.cursor else None
+    with service.database.read() as connection:
+        entries = histories.entries_of(connection, user_id, query.n + 1, after)
+    cursor = None
+    if len(entries) > query.n:
+        last = entries[query.n - 1]
+        moment = interactions.UNDATED if last.happened_at is None else last.happened_at
+        cursor = cursors.encode(_PLACE.pack(moment, last.book), context)
+    return {"items": [_item(entry) for entry in entries[: query.n]], "next_cursor": cursor}
+
+
+@for_apps.get("/users/{user_id}/interactions/{book_id}")
+def get_interactions_with_book(service: Served, user_id: Id, book_id: Id) -> History:
+    """With any edition of the book."""
+    with service.database.snapshot() as connection:
+        editions = {book.key for book in books.editions_of(connection, [books.get(connection, book_id).work])}
+        entries = histories.entries_of(connection, user_id)
+    return {"items": [_item(entry) for entry in entries if entry.book in editions], "next_cursor": None}
+
+
+@for_apps.delete("/users/{user_id}/interactions", status_code=204)
+def clear_interactions(service: Served, user_id: Id) -> None:
+    """Removes the whole history, and keeps the profile."""
+    with service.database.write() as connection:
+        interactions.remove(connection, user_id, None)
+
+
+@for_apps.delete("/users/{user_id}/interactions/{book_id}", status_code=204)
+def remove_interaction(service: Served, user_id: Id, book_id: Id) -> None:
+    """With any edition of the book."""
+    with service.database.write() as connection:
+        interactions.remove(connection, user_id, book_id)
+
+
+@for_apps.get("/users/{user_id}", response_model=ProfileBody)
+async def get_profile(service: Served, user_id: Id) -> dict[str, Any]:
+    return {"user_id": user_id} | (await service.read(readers.get_profile, user_id)).model_dump()
+
+
+@for_apps.put("/users/{user_id}", response_model=ProfileBody)
+def put_profile(service: Served, user_id: Id, body: ProfileBody) -> dict[str, Any]:
+    """Replaces the profile. A stored birth year stays unless `birth_year` is given, if only as null."""
+    if body.user_id not in (None, user_id):
+        raise InvalidError("The body's user_id differs from the path's.")
+    with service.database.write() as connection:
+        readers.enrol(connection, [user_id])
+        kept = {"birth_year": readers.get_profile(connection, user_id).birth_year}
+        profile = Profile.model_validate(kept | body.model_dump(exclude_unset=True, exclude={"user_id"}))
+        readers.set_profile(connection, user_id, profile)
+    return {"user_id": user_id} | profile.model_dump()
+
+
+@for_apps.delete("/users/{user_id}", status_code=204)
+def erase_reader(service: Served, user_id: Id) -> None:
+    """Erases the profile and the history. Importing an old file does not bring them back."""
+    with service.editing() as connection:
+        readers.erase(connection, user_id)
+
+
+@for_apps.get("/users/{user_id}/export")
+def export_reader(service: Served, user_id: Id) -> Holdings:
+    """All that is held on the reader."""
+    with service.database.snapshot() as connection:
+        profile, entries = readers.get_profile(connection, user_id), histories.entries_of(connection, user_id)
+    return {"user_id": user_id, "profile": profile.model_dump(), "interactions": [_item(entry) for entry in entries]}
+
+
+def _item(entry: histories.Entry) -> HistoryItem:
+    return {
+        "book_id": entry.book_id,
+        "kind": Kind(entry.kind).name.lower(),
+        "rating": entry.rating,
+        "timestamp": clock.to_datetime(entry.happened_at),
+        "rated_at": clock.to_datetime(entry.rated_at),
+        "received_at": clock.to_datetime(entry.arrived_at),
+    }

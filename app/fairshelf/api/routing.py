@@ -24,6 +24,7 @@ from fairshelf.serving.service import Service
 
 MOST_BODY_BYTES = 8 * 2**20
 _PROBLEMS_SHOWN = 5
+_JSON_OPTIONS = orjson.OPT_UTC_Z | orjson.OPT_SERIALIZE_NUMPY
 
 Served = Annotated[Service, Depends(lambda: None)]
 
@@ -40,8 +41,11 @@ class GuardedRoute(APIRoute):
 
         async def handle(request: Request) -> Response:
             service: Service = request.app.state.service
-            self._authorise(request, service)
-            given = {"query": _query(request, repeatable), **_path(request)}
+            self._authorise(request, service, self.access)
+            query = _query(request, repeatable)
+            if "user_id" in query:
+                self._authorise(request, service, Access.APP)
+            given = {"query": query, **_path(request)}
             try:
                 arguments = {name: adapters[name].validate_python(given[name]) for name in given.keys() & adapters}
                 if "body" in adapters:
@@ -58,15 +62,16 @@ class GuardedRoute(APIRoute):
             if answer is None:
                 return Response(status_code=204)
             return Response(
-                orjson.dumps(answer, option=orjson.OPT_UTC_Z), self.status_code or 200, media_type="application/json"
+                orjson.dumps(answer, option=_JSON_OPTIONS), self.status_code or 200, media_type="application/json"
             )
 
         return handle
 
-    def _authorise(self, request: Request, service: Service) -> None:
+    def _authorise(self, request: Request, service: Service, access: Access) -> None:
         if self.access == Access.OPEN:
             return
-        if request.app.state.open_reads and self.access < Access.ADMIN and request.method == "GET":
+        is_read = request.method == "GET" or self.access == Access.PUBLIC
+        if request.app.state.open_reads and self.access < Access.ADMIN and is_read:
             return
         scheme, _, key = request.headers.get("authorization", "").partition(" ")
         granted = service.keys.access_of(key.strip().encode("latin-1")) if scheme.lower() == "bearer" else Access.OPEN
@@ -74,8 +79,8 @@ class GuardedRoute(APIRoute):
             raise UnauthorisedError(
                 "Send a key, as `Authorization: Bearer KEY`. On the server, `fairshelf keys` shows the keys."
             )
-        if granted < self.access:
-            raise ForbiddenError(f"This needs {VARIABLES[self.access]}. On the server, `fairshelf keys` shows it.")
+        if granted < access:
+            raise ForbiddenError(f"This needs {VARIABLES[access]}. On the server, `fairshelf keys` shows it.")
 
 
 def router(access: Access, tag: str) -> APIRouter:

@@ -9,7 +9,8 @@ from fairshelf.errors import explain
 from fairshelf.files.summary import Summary
 from fairshelf.files.table import LINE, read_table
 from fairshelf.files.writing import in_chunks
-from fairshelf.records import LIST_SEPARATOR, BookFields, BookRecord, valid_isbn
+from fairshelf.isbns import valid_isbn
+from fairshelf.records import LIST_SEPARATOR, BookFields, BookRecord
 from fairshelf.store import books
 from fairshelf.store.database import Database
 from fairshelf_model.library import Progress

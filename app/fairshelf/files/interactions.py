@@ -23,12 +23,19 @@ def import_interactions(database: Database, path: Path, progress: Progress) -> S
     summary = Summary(ignored_columns=table.ignored)
     events = _parse(table.frame, summary)
     summary.stop_if_refused()
+    with database.read() as connection:
+        erased = readers.erasure_times(connection, events["user_id"].unique().to_list())
+    if erased:
+        erased_at = pl.col("user_id").replace_strict(erased, default=None, return_dtype=pl.Int64)
+        kept = events.filter(erased_at.is_null() | (pl.col("happened_at") > erased_at))
+        summary.notes.append(f"{len(events) - len(kept):,} rows of erased readers were left out.")
+        events = kept
     rows = _one_row_a_pair(events)
     summary.unchanged = len(events) - len(rows)
 
     book_ids = events["book_id"].unique(maintain_order=True).to_list()
     with database.write() as connection:
-        book_keys = books.keys_of(connection, book_ids)
+        book_keys = books.keys_of(connection, book_ids, by_isbn=False)
         unknown = [book_id for book_id in book_ids if book_id not in book_keys]
         if unknown and books.has_catalogue(connection):
             summary.notes.append(

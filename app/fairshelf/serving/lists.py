@@ -1,61 +1,120 @@
-"""Lists of books."""
+"""Every kind of list. Each is an order over the works that `select` allows."""
 
+import time
+from collections.abc import Sequence
 from typing import Literal
 
-from typing_extensions import TypedDict
+import numpy as np
 
+from fairshelf import clock
+from fairshelf.errors import InvalidError, quoted
+from fairshelf.serving.filters import ListOptions, select
 from fairshelf.serving.live import View
-from fairshelf.store.histories import Reader
+from fairshelf.serving.pages import Page, Ranker, choose, make_page
+from fairshelf.store.histories import NOBODY, Reader
+from fairshelf.text import label, words
+from fairshelf_model.arrays import Floats, Mask
+from fairshelf_model.library import Interactions, Kind
+from fairshelf_model.recommender.feedback import Taste
+from fairshelf_model.recommender.kernels import largest
 from fairshelf_model.recommender.scorer import Ranking
 
+Shelf = Literal["rating", "popularity", "newest"]
 
-class Item(TypedDict):
-    book_id: str
-    title: str | None
-    authors: tuple[str, ...]
-    isbn: str | None
-    image_url: str | None
-    score: float
-    debiased_rating: float | None
-    rating_count: int
+_RATINGS_TO_LEAD = 5
+_SEARCH_SHORTLIST = 200
+_NO_TASTE = Taste(np.zeros(0, np.int32), np.zeros(0, np.float32))
 
 
-class Recommendations(TypedDict):
+class Recommendations(Page):
     user_id: str | None
     model_version: str
     source: Literal["personal", "popular"]
-    items: list[Item]
 
 
-def rank(view: View, reader: Reader, count: int) -> Ranking:
-    model = view.model
-    allowed = view.catalogue.listed[: model.trained.report.books].copy()
-    known = reader.history[reader.history.books < len(allowed)]
-    allowed[known.had()] = False
-    return model.scorer.recommend(model.trained.taste_of(known, reader.key), allowed, count)
+def recommend(
+    view: View, user_id: str | None, reader: Reader, options: ListOptions, subject: str = ""
+) -> Recommendations:
+    history, taste = _read(view.with_model(), reader)
+    selection = select(view, options, reader.profile, history)
+    page = make_page(view, selection, _personal(view, reader, taste), taste, options, f"for {user_id!r} {subject}")
+    source: Literal["personal", "popular"] = "personal" if (taste.liking > 0).any() else "popular"
+    return {"user_id": user_id, "model_version": view.model.version, "source": source, **page}
 
 
-def recommend(view: View, user_id: str, reader: Reader, count: int) -> Recommendations:
-    model, catalogue, ranking = view.model, view.catalogue, rank(view, reader, count)
-    summaries = model.ledger.of_books(ranking.books)
-    items: list[Item] = [
-        {
-            "book_id": book.book_id,
-            "title": book.title,
-            "authors": book.authors,
-            "isbn": book.isbn,
-            "image_url": book.image_url,
-            "score": round(score, 4),
-            "debiased_rating": round(quality, 3) if ratings else None,
-            "rating_count": ratings,
-        }
-        for book, score, quality, ratings in zip(
-            (catalogue.books[row] for row in ranking.books.tolist()),
-            ranking.scores.tolist(),
-            summaries["quality"].tolist(),
-            summaries["count"].tolist(),
-            strict=True,
-        )
-    ]
-    source: Literal["personal", "popular"] = "personal" if ranking.personal else "popular"
-    return {"user_id": user_id, "model_version": model.version, "source": source, "items": items}
+def rank(view: View, reader: Reader, options: ListOptions) -> Ranking:
+    """The works on the first page of `recommend`."""
+    history, taste = _read(view, reader)
+    return choose(view, select(view, options, reader.profile, history).works, _personal(view, reader, taste), options)
+
+
+def recommend_from(view: View, book_ids: Sequence[str], options: ListOptions) -> Recommendations:
+    rows = {book_id: view.with_model().catalogue.find(book_id) for book_id in book_ids}
+    if unknown := [book_id for book_id, row in rows.items() if row is None]:
+        raise InvalidError(f"Not in the catalogue: {quoted(unknown)}.")
+    books = np.array(list(set(rows.values())), np.int32)
+    nothing = np.full(len(books), np.nan, np.float32)
+    history = Interactions(np.zeros_like(books), books, nothing, np.full(len(books), Kind.READ), nothing, nothing)
+    return recommend(view, None, NOBODY._replace(history=history), options, repr(sorted(rows)))
+
+
+def similar(view: View, book_id: str, user_id: str | None, reader: Reader, options: ListOptions) -> Page:
+    work = view.with_model().catalogue.work_of[view.catalogue.row_of(book_id)]
+    selection = select(view, options, reader.profile, view.catalogue.by_work(reader.history))
+    selection.works[work] = False
+    taste = Taste(np.array([work]), np.ones(1, np.float32))
+    return make_page(view, selection, _personal(view, NOBODY, taste), taste, options, f"like {book_id!r} {user_id!r}")
+
+
+def top(view: View, shelf: Shelf, user_id: str | None, reader: Reader, options: ListOptions) -> Page:
+    catalogue = view.catalogue
+    if shelf == "newest":
+        scores = catalogue.facts["added_at"] / clock.SECOND
+    else:
+        demand = view.model.demand.at(time.time(), len(catalogue.books))
+        scores = np.log2(demand + 1e-300)
+        if shelf == "rating":
+            # A book with a handful of ratings follows all that have enough, and one with none follows by popularity.
+            summaries = view.model.ledger.summaries[: len(scores)]
+            rated = summaries["quality"] - 5 * (summaries["count"] < _RATINGS_TO_LEAD)
+            scores = np.where(summaries["count"] > 0, rated, scores / 1000 - 6)
+    history, taste = _read(view, reader)
+    selection = select(view, options, reader.profile, history)
+    return make_page(view, selection, _by_scores(scores), taste, options, f"top {shelf} {user_id!r}")
+
+
+def search(view: View, user_id: str | None, reader: Reader, options: ListOptions) -> Page:
+    """With no words, the catalogue by popularity. It needs no model."""
+    history, taste = _read(view, reader)
+    selection = select(view, options, reader.profile, history)
+    scores = np.zeros(len(selection.works), np.float32)
+    if view.loaded:
+        scores += view.scorer.log_popularity / 20
+    if selection.relevance is not None:
+        scores += selection.relevance
+        # Of equal matches, the title that is the query and little else comes first.
+        asked = len(words(options.q or ""))
+        for work in largest(np.where(selection.works, scores, np.float32(-np.inf)), _SEARCH_SHORTLIST).tolist():
+            title = words((view.catalogue.books[work].title or "").partition(" (")[0])
+            scores[work] += asked / max(len(title), asked)
+    return make_page(view, selection, _by_scores(scores), taste, options, f"search {user_id!r}")
+
+
+def _read(view: View, reader: Reader) -> tuple[Interactions, Taste]:
+    history = view.catalogue.by_work(reader.history)
+    return history, view.loaded.trained.taste_of(history, reader.key) if view.loaded else _NO_TASTE
+
+
+def _personal(view: View, reader: Reader, taste: Taste) -> Ranker:
+    genres = reader.profile.favourite_genres
+    favoured = view.catalogue.works_with("genre", map(label, genres)) if genres else None
+    return lambda allowed, count: view.scorer.recommend(taste, allowed, count, favoured)
+
+
+def _by_scores(scores: Floats) -> Ranker:
+    def ranker(allowed: Mask, count: int) -> Ranking:
+        best = largest(np.where(allowed, scores, -np.inf), count)
+        best = best[np.lexsort((best, -scores[best]))]
+        return Ranking(best, scores[best], personal=False)
+
+    return ranker

@@ -5,7 +5,9 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from typing import Self
 
 from fairshelf.bundles import Bundles
 from fairshelf.errors import FairshelfError, UnavailableError
@@ -14,6 +16,7 @@ from fairshelf.serving.model import LiveModel
 from fairshelf.store import books, histories, models, readers
 from fairshelf.store.database import Database
 from fairshelf.store.state import read_state
+from fairshelf_model.recommender.scorer import Scorer
 
 _SECONDS_BETWEEN_LOOKS = 0.2
 _SECONDS_BEFORE_RETRY = 5
@@ -38,6 +41,16 @@ class View:
             raise UnavailableError(self.why_no_model)
         return self.loaded
 
+    @property
+    def scorer(self) -> Scorer:
+        return self.model.scorer
+
+    def with_model(self) -> Self:
+        """So that a server with no model says so before it says anything else."""
+        if self.loaded is None:
+            raise UnavailableError(self.why_no_model)
+        return self
+
 
 class Live:
     def __init__(self, database: Database, bundles: Bundles) -> None:
@@ -52,15 +65,18 @@ class Live:
         with self._following, self._database.snapshot() as connection:
             view, change = self.view, read_state(connection).change
             model, catalogue = newcomer or view.loaded, view.catalogue
+            changed_books = cache(partial(books.changed_since, connection))
             if change > view.change:
-                catalogue = catalogue.updated(books.changed_since(connection, view.change))
-            if model and change > model.counted_to:
-                model.ledger.make_room(len(catalogue.books))
-                changed = readers.changed_since(connection, model.counted_to)
+                catalogue = catalogue.updated(changed_books(view.change))
+            if model and change > model.change:
+                model = model.with_books(changed_books(model.change), len(catalogue.books))
+                changed = readers.changed_since(connection, model.change)
                 for start in range(0, len(changed), _READERS_AT_ONCE):
                     batch = changed[start : start + _READERS_AT_ONCE]
-                    model.ledger.recount(batch, histories.of_readers(connection, batch.tolist()).ratings())
-                model.counted_to = change
+                    model.recount(
+                        batch, catalogue.by_work(histories.of_readers(connection, batch.tolist())), len(catalogue.books)
+                    )
+                model = replace(model, change=change)
             self.view = View(change, catalogue, model, self._why_no_model)
 
     def follow_model(self) -> None:

@@ -1,28 +1,38 @@
-"""A published model, loaded and ready to answer."""
+"""A published model, loaded and kept up to date with the store."""
 
-from dataclasses import dataclass
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
 from fairshelf.bundles import Bundles
+from fairshelf.knowledge import links_of
+from fairshelf.store.books import Book
 from fairshelf.store.models import ModelRow
 from fairshelf_model import bundle
+from fairshelf_model.arrays import Ints
+from fairshelf_model.demand import LiveDemand
+from fairshelf_model.library import Interactions
 from fairshelf_model.model import Model
 from fairshelf_model.ratings.ledger import Ledger
 from fairshelf_model.recommender.faiss_index import FaissRetriever
 from fairshelf_model.recommender.feedback import Taste
+from fairshelf_model.recommender.fresh import FreshRecommender
 from fairshelf_model.recommender.scorer import Scorer
 
 
-@dataclass
+@dataclass(frozen=True)
 class LiveModel:
     version: str
+    change: int
+    """The last change to the store that it reflects."""
     trained: Model
+    recommender: FreshRecommender
     scorer: Scorer
     ledger: Ledger
-    counted_to: int
-    """The last change whose ratings the ledger holds."""
+    demand: LiveDemand
 
     @classmethod
     def load(cls, bundles: Bundles, row: ModelRow) -> Self:
@@ -31,10 +41,37 @@ class LiveModel:
 
     @classmethod
     def of(cls, version: str, trained: Model, index: FaissRetriever, change: int) -> Self:
-        scorer = Scorer(trained.recommender, index)
+        recommender = FreshRecommender.as_trained(trained.recommender, trained.config.recommender.network, index)
+        scorer = recommender.scorer()
         # The first lists load the compiled kernels, which no request should wait for.
         for size in (0, 1):
             scorer.recommend(
                 Taste(np.zeros(size, np.int32), np.ones(size, np.float32)), np.ones(trained.report.books, bool), 1
             )
-        return cls(version, trained, scorer, Ledger(trained.ratings), change)
+        return cls(
+            version,
+            change,
+            trained,
+            recommender,
+            scorer,
+            Ledger(trained.ratings),
+            LiveDemand(trained.demand, time.time()),
+        )
+
+    def with_books(self, changed: Sequence[Book], book_count: int) -> Self:
+        if not changed:
+            return self
+        self.ledger.make_room(book_count)
+        recommender = self.recommender.with_books(
+            np.array([book.key for book in changed]), links_of(changed, book_count)
+        )
+        return (
+            self
+            if recommender is self.recommender
+            else replace(self, recommender=recommender, scorer=recommender.scorer())
+        )
+
+    def recount(self, readers: Ints, interactions: Interactions, book_count: int) -> None:
+        """Takes in all that these readers now have, by work. Doing so twice does no harm."""
+        self.ledger.recount(readers, interactions.ratings())
+        self.demand.recount(readers, interactions, book_count)

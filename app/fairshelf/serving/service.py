@@ -1,15 +1,19 @@
 """What a server process holds."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from typing import Concatenate, ParamSpec, TypeVar
 
 import sqlalchemy as sa
 
 from fairshelf.bundles import Bundles
+from fairshelf.errors import UnavailableError
 from fairshelf.keys import Keys
 from fairshelf.serving.live import Live
 from fairshelf.settings import Settings
+from fairshelf.store import histories
+from fairshelf.store.histories import NOBODY, Reader
 from fairshelf.store.migrations import open_database
 
 P = ParamSpec("P")
@@ -23,6 +27,23 @@ class Service:
         self.database = open_database(settings)
         self.bundles = Bundles(settings)
         self.live = Live(self.database, self.bundles)
+
+    async def reader(self, user_id: str | None) -> Reader:
+        if user_id is None:
+            return NOBODY
+        reader = await self.read(histories.of_user, user_id)
+        if len(reader.history) and reader.history.books.max() >= len(self.live.view.catalogue.books):
+            # They have a book that another worker added a moment ago.
+            await asyncio.to_thread(self.live.follow_data)
+        return reader
+
+    @contextmanager
+    def editing(self) -> Iterator[sa.Connection]:
+        """A write that this worker's next answer already reflects; the others follow within moments."""
+        with self.database.write() as connection:
+            yield connection
+        with suppress(UnavailableError):
+            self.live.follow_data()
 
     async def read(self, query: Callable[Concatenate[sa.Connection, P], T], *args: P.args, **options: P.kwargs) -> T:
         """A short read of SQLite is quicker than a thread hop; one across a network must not block the loop."""

@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from fairshelf import clock
-from fairshelf.errors import InvalidError
-from fairshelf.records import LIST_SEPARATOR
+from fairshelf.errors import InvalidError, NotFoundError
+from fairshelf.isbns import spellings
+from fairshelf.records import LIST_SEPARATOR, BookFields
 from fairshelf.store import sql
 from fairshelf.store.schema import books
 from fairshelf.store.state import next_change
@@ -30,6 +31,8 @@ class Book(NamedTuple):
     key: int
     book_id: str
     status: int
+    work: int
+    """The key of the edition that stands for its work: its own, unless it was merged."""
     added_at: int
     title: str | None = None
     authors: tuple[str, ...] = ()
@@ -46,6 +49,11 @@ class Book(NamedTuple):
     description: str | None = None
     image_url: str | None = None
     hidden: bool = False
+
+
+def fields_of(book: Book) -> dict[str, Any]:
+    """What users see of it, in the file's column names."""
+    return {"book_id": book.book_id} | {name: getattr(book, name) for name in BookFields.model_fields}
 
 
 @dataclass
@@ -73,11 +81,42 @@ def by_id(connection: sa.Connection, book_ids: Sequence[str]) -> dict[str, Book]
     return {book.book_id: book for batch in found for book in batch}
 
 
-def keys_of(connection: sa.Connection, book_ids: Sequence[str]) -> dict[str, int]:
-    """Of those that are in the catalogue."""
-    query = sa.select(books.c.book_id, books.c.key).where(books.c.status == Status.DESCRIBED.value)
-    found = (connection.execute(query.where(books.c.book_id.in_(batch))) for batch in sql.batches(book_ids))
-    return {book_id: key for batch in found for book_id, key in batch}
+def keys_of(connection: sa.Connection, book_ids: Sequence[str], by_isbn: bool = True) -> dict[str, int]:
+    """Of those that are in the catalogue. An exact id wins over a spelling of an ISBN."""
+
+    def matching(column: sa.Column[str], values: Sequence[str]) -> dict[str, int]:
+        query = (
+            sa.select(column, books.c.key).where(books.c.status == Status.DESCRIBED.value).order_by(books.c.key.desc())
+        )
+        return {
+            value: key
+            for batch in sql.batches(values)
+            for value, key in connection.execute(query.where(column.in_(batch)))
+        }
+
+    keys = matching(books.c.book_id, book_ids)
+    if by_isbn and (forms := [(text, form) for text in book_ids if text not in keys for form in spellings(text)]):
+        found = matching(books.c.isbn, [form for _, form in forms])
+        keys |= {text: found[form] for text, form in forms if form in found}
+    return keys
+
+
+def get(connection: sa.Connection, book_id: str) -> Book:
+    """By its id or its ISBN."""
+    exact = by_id(connection, [book_id]).get(book_id)
+    if exact and exact.status == Status.DESCRIBED:
+        return exact
+    if (key := keys_of(connection, [book_id]).get(book_id)) is not None:
+        return _read(connection, _SELECT.where(books.c.key == key))[0]
+    if exact and exact.status == Status.MENTIONED:
+        return exact
+    raise NotFoundError(f"There is no book {book_id!r}.")
+
+
+def editions_of(connection: sa.Connection, works: Sequence[int]) -> list[Book]:
+    return sorted(
+        book for batch in sql.batches(works) for book in _read(connection, _SELECT.where(books.c.work.in_(batch)))
+    )
 
 
 def has_catalogue(connection: sa.Connection) -> bool:
@@ -92,7 +131,7 @@ def mention(connection: sa.Connection, book_ids: Sequence[str]) -> dict[str, int
     known = by_id(connection, book_ids)
     first, now = sql.next_key(connection, books), clock.now()
     new_ids = (book_id for book_id in book_ids if book_id not in known)
-    added = [Book(key, book_id, Status.MENTIONED, now) for key, book_id in enumerate(new_ids, first)]
+    added = [Book(key, book_id, Status.MENTIONED, key, now) for key, book_id in enumerate(new_ids, first)]
     save(connection, added)
     return {book.book_id: book.key for book in (*known.values(), *added)}
 
@@ -105,7 +144,7 @@ def describe(connection: sa.Connection, fields_by_id: Mapping[str, Mapping[str, 
     for book_id, fields in fields_by_id.items():
         before = known.get(book_id)
         if before is None:
-            before, key = Book(key, book_id, Status.MENTIONED, now), key + 1
+            before, key = Book(key, book_id, Status.MENTIONED, key, now), key + 1
         after = revised(before, fields)
         if after == before:
             outcome.unchanged += 1

@@ -12,7 +12,13 @@ from fairshelf.settings import Settings
 
 SCHEMA = "fairshelf"
 _WRITE_LOCK = 0x6661_6972
-_SQLITE_PRAGMAS = ("journal_mode = WAL", "synchronous = FULL", "foreign_keys = ON", "mmap_size = 2147418112")
+_SQLITE_PRAGMAS = (
+    "journal_mode = WAL",
+    "synchronous = FULL",
+    "foreign_keys = ON",
+    "secure_delete = ON",
+    "mmap_size = 2147418112",
+)
 _SECONDS_FOR_LOCK = 30
 _SECONDS_TO_CONNECT = 3
 

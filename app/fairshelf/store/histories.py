@@ -7,39 +7,68 @@ import numpy as np
 import sqlalchemy as sa
 
 from fairshelf import clock
-from fairshelf.store.schema import interactions, readers
-from fairshelf_model.arrays import Floats
+from fairshelf.records import Profile
+from fairshelf.store.interactions import UNDATED
+from fairshelf.store.schema import books, interactions, readers
 from fairshelf_model.library import Interactions
 
 _READERS_AT_ONCE = 5000
-_COLUMNS = [interactions.c[name] for name in ("book", "rating", "kind", "happened_at")]
-_OF_KEYS = sa.select(interactions.c.reader, *_COLUMNS)
+_COLUMNS = [interactions.c[name] for name in ("reader", "book", "rating", "kind", "happened_at", "rated_at")]
+_OF_KEYS = sa.select(*_COLUMNS)
 _OF_USER = (
-    sa.select(interactions.c.reader, *_COLUMNS)
-    .join_from(readers, interactions)
+    sa.select(readers.c.key, readers.c.profile, *_COLUMNS)
+    .outerjoin_from(readers, interactions)
     .where(readers.c.user_id == sa.bindparam("user_id"))
 )
+_NO_PROFILE = Profile()
 
 
 class Reader(NamedTuple):
     key: int | None
     history: Interactions
+    profile: Profile = _NO_PROFILE
+
+
+class Entry(NamedTuple):
+    book: int
+    book_id: str
+    kind: int
+    rating: float | None
+    happened_at: int | None
+    rated_at: int | None
+    arrived_at: int
 
 
 def of_user(connection: sa.Connection, user_id: str) -> Reader:
-    history = _ordered(_table(connection.execute(_OF_USER, {"user_id": user_id})))
-    return Reader(int(history.readers[0]) if len(history) else None, history)
+    rows = _rows(connection.execute(_OF_USER, {"user_id": user_id}))
+    if not rows:
+        return NOBODY
+    key, profile, first = rows[0][:3]
+    history = NOBODY.history if first is None else _ordered([row[2:] for row in rows])
+    return Reader(key, history, Profile.model_validate_json(profile) if profile else _NO_PROFILE)
+
+
+def entries_of(
+    connection: sa.Connection, user_id: str, count: int | None = None, after: tuple[int, int] | None = None
+) -> list[Entry]:
+    """Newest first. `after` is the time and the book of the last one already given."""
+    place = sa.func.coalesce(interactions.c.happened_at, UNDATED), interactions.c.book
+    query = sa.select(*(books.c.book_id if name == "book_id" else interactions.c[name] for name in Entry._fields))
+    query = query.select_from(readers.join(interactions).join(books)).where(readers.c.user_id == user_id)
+    if after:
+        query = query.where(sa.tuple_(*place) < sa.tuple_(*(sa.literal(part, sa.BigInteger) for part in after)))
+    return [Entry(*row) for row in connection.execute(query.order_by(*(part.desc() for part in place)).limit(count))]
 
 
 def of_readers(connection: sa.Connection, keys: Sequence[int]) -> Interactions:
-    return _ordered(_table(connection.execute(_OF_KEYS.where(interactions.c.reader.in_(keys)))))
+    return _ordered(_rows(connection.execute(_OF_KEYS.where(interactions.c.reader.in_(keys)))))
 
 
 def of_everyone(connection: sa.Connection, reader_count: int) -> Interactions:
     """In pieces, since a row is several times larger as Python objects than in an array."""
     pieces = [
         _ordered(
-            _table(
+            _rows(
                 connection.execute(_OF_KEYS.where(interactions.c.reader.between(first, first + _READERS_AT_ONCE - 1)))
             )
         )
@@ -48,19 +77,25 @@ def of_everyone(connection: sa.Connection, reader_count: int) -> Interactions:
     return Interactions.joined(pieces)
 
 
-def _table(result: sa.CursorResult[Any]) -> Floats:
-    """NULL becomes NaN."""
+def _rows(result: sa.CursorResult[Any]) -> Sequence[Any]:
     with result:
-        return np.array(result.cursor.fetchall(), np.float64).reshape(-1, 1 + len(_COLUMNS))
+        return result.cursor.fetchall()
 
 
-def _ordered(table: Floats) -> Interactions:
-    reader_keys, books, stars, kinds, times = table.T
-    order = np.lexsort((books, np.fmax(times, -np.inf), reader_keys))
+def _ordered(rows: Sequence[Any]) -> Interactions:
+    # NULL becomes NaN.
+    table = np.array(rows, np.float64).reshape(-1, len(_COLUMNS))
+    reader_keys, book_keys, stars, kinds, times, rated = table[
+        np.lexsort((table[:, 1], np.fmax(table[:, 4], -np.inf), table[:, 0]))
+    ].T
     return Interactions(
-        reader_keys[order].astype(np.int32),
-        books[order].astype(np.int32),
-        stars[order].astype(np.float32),
-        kinds[order].astype(np.int8),
-        times[order] / clock.SECOND,
+        reader_keys.astype(np.int32),
+        book_keys.astype(np.int32),
+        stars.astype(np.float32),
+        kinds.astype(np.int8),
+        times / clock.SECOND,
+        rated / clock.SECOND,
     )
+
+
+NOBODY = Reader(None, _ordered([]))

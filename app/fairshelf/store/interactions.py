@@ -25,12 +25,19 @@ class Row(NamedTuple):
     arrived_at: int
 
 
-def record(connection: sa.Connection, events: Sequence[Interaction]) -> None:
+def record(connection: sa.Connection, events: Sequence[Interaction], keep_unknown: bool = False) -> int:
+    """Counts those that it took: all but any from before their reader was erased."""
+    erased = readers.erasure_times(connection, list({event.user_id for event in events}))
+    events = [
+        event
+        for event in events
+        if event.timestamp is None or clock.from_datetime(event.timestamp) > erased.get(event.user_id, UNDATED)
+    ]
     book_ids = list(dict.fromkeys(event.book_id for event in events))
     book_keys = books.keys_of(connection, book_ids)
     if unknown := [book_id for book_id in book_ids if book_id not in book_keys]:
-        if books.has_catalogue(connection):
-            raise InvalidError(f"Not in the catalogue: {quoted(unknown)}. Add the book first; nothing was stored.")
+        if not keep_unknown and books.has_catalogue(connection):
+            raise InvalidError(f"Not in the catalogue: {quoted(unknown)}. Add it first, or send keep_unknown=true.")
         book_keys |= books.mention(connection, unknown)
     reader_keys = readers.enrol(connection, list(dict.fromkeys(event.user_id for event in events)))
     # A microsecond apart, so that the later of two undated events in one request wins.
@@ -51,6 +58,7 @@ def record(connection: sa.Connection, events: Sequence[Interaction]) -> None:
             )
         )
     merge(connection, rows)
+    return len(rows)
 
 
 def merge(connection: sa.Connection, rows: Sequence[Sequence[Any]]) -> int:
@@ -59,6 +67,30 @@ def merge(connection: sa.Connection, rows: Sequence[Sequence[Any]]) -> int:
     if changed:
         readers.mark_changed(connection, list({row[0] for row in rows}))
     return changed
+
+
+def remove(connection: sa.Connection, user_id: str, book_id: str | None) -> None:
+    """With every edition of that book, or with all books."""
+    editions = None if book_id is None else books.editions_of(connection, [books.get(connection, book_id).work])
+    if (reader := readers.keys_of(connection, [user_id]).get(user_id)) is None:
+        return
+    removal = sa.delete(interactions).where(interactions.c.reader == reader)
+    if editions is not None:
+        removal = removal.where(interactions.c.book.in_([book.key for book in editions]))
+    if connection.execute(removal).rowcount:
+        readers.mark_changed(connection, [reader])
+
+
+def readers_of(connection: sa.Connection, book_keys: Sequence[int]) -> list[int]:
+    """A scan of the table: this is rare, and an index by book would slow every write."""
+    query = sa.select(interactions.c.reader).distinct()
+    return list(
+        {
+            key
+            for batch in sql.batches(book_keys)
+            for key in connection.scalars(query.where(interactions.c.book.in_(batch)))
+        }
+    )
 
 
 def count_of_readers(connection: sa.Connection, keys: Sequence[int]) -> int:

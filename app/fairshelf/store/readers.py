@@ -1,12 +1,16 @@
 """Readers' rows."""
 
 from collections.abc import Sequence
+from hashlib import blake2b
 
 import numpy as np
 import sqlalchemy as sa
 
+from fairshelf import clock
+from fairshelf.errors import NotFoundError
+from fairshelf.records import Profile
 from fairshelf.store import sql
-from fairshelf.store.schema import readers
+from fairshelf.store.schema import erasures, interactions, readers
 from fairshelf.store.state import next_change
 from fairshelf_model.arrays import Ints
 
@@ -27,6 +31,52 @@ def enrol(connection: sa.Connection, user_ids: Sequence[str]) -> dict[str, int]:
         )
         keys.update((user_id, key) for key, user_id in added)
     return keys
+
+
+def set_profile(connection: sa.Connection, user_id: str, profile: Profile) -> None:
+    key = enrol(connection, [user_id])[user_id]
+    connection.execute(sa.update(readers).where(readers.c.key == key).values(profile=profile.model_dump_json()))
+
+
+def get_profile(connection: sa.Connection, user_id: str) -> Profile:
+    row = connection.execute(sa.select(readers.c.profile).where(readers.c.user_id == user_id)).first()
+    if row is None:
+        raise NotFoundError(f"There is no reader {user_id!r}.")
+    return Profile.model_validate_json(row.profile or "{}")
+
+
+def erase(connection: sa.Connection, user_id: str) -> None:
+    """Leaves an empty row, by which servers learn to take the reader's votes out, and a digest of the id."""
+    if (key := keys_of(connection, [user_id]).get(user_id)) is not None:
+        connection.execute(sa.delete(interactions).where(interactions.c.reader == key))
+        connection.execute(sa.update(readers).where(readers.c.key == key).values(user_id=None, profile=None))
+        mark_changed(connection, [key])
+    note_erasures(connection, [(_digest(user_id), clock.now())])
+
+
+def note_erasures(connection: sa.Connection, rows: Sequence[tuple[str, int]]) -> int:
+    insert = sql.insert(connection, erasures)
+    later = insert.excluded.erased_at > erasures.c.erased_at
+    update = insert.on_conflict_do_update(
+        index_elements=["digest"], set_={"erased_at": insert.excluded.erased_at}, where=later
+    )
+    return sql.execute_many(connection, update, rows)
+
+
+def erasure_times(connection: sa.Connection, user_ids: Sequence[str]) -> dict[str, int]:
+    """When each was erased, if ever. Nothing that happened before then may be stored again."""
+    if connection.scalar(sa.select(erasures.c.digest).limit(1)) is None:
+        return {}
+    by_digest = {_digest(user_id): user_id for user_id in user_ids}
+    found = (
+        connection.execute(sa.select(erasures).where(erasures.c.digest.in_(batch)))
+        for batch in sql.batches(list(by_digest))
+    )
+    return {by_digest[digest]: erased_at for batch in found for digest, erased_at in batch}
+
+
+def _digest(user_id: str) -> str:
+    return blake2b(user_id.encode(), digest_size=16, person=b"fairshelf").hexdigest()
 
 
 def mark_changed(connection: sa.Connection, keys: Sequence[int]) -> None:

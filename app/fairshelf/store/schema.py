@@ -26,6 +26,7 @@ books = sa.Table(
     sa.Column("key", sa.Integer, primary_key=True, autoincrement=False),
     sa.Column("book_id", sa.Text, nullable=False, unique=True),
     sa.Column("status", sa.SmallInteger, nullable=False),
+    sa.Column("work", sa.Integer, nullable=False, index=True),
     sa.Column("added_at", sa.BigInteger, nullable=False),
     sa.Column("title", sa.Text),
     sa.Column("authors", sa.Text),
@@ -35,7 +36,7 @@ books = sa.Table(
     sa.Column("publisher", sa.Text),
     sa.Column("year", sa.Integer),
     sa.Column("language", sa.Text),
-    sa.Column("isbn", sa.Text),
+    sa.Column("isbn", sa.Text, index=True),
     sa.Column("min_age", sa.SmallInteger),
     sa.Column("max_age", sa.SmallInteger),
     sa.Column("tags", sa.Text),
@@ -50,7 +51,15 @@ readers = sa.Table(
     metadata,
     sa.Column("key", sa.Integer, primary_key=True, autoincrement=False),
     sa.Column("user_id", sa.Text, unique=True),
+    sa.Column("profile", sa.Text),
     sa.Column("change", sa.BigInteger, nullable=False, index=True),
+)
+
+erasures = sa.Table(
+    "erasures",
+    metadata,
+    sa.Column("digest", sa.Text, primary_key=True),
+    sa.Column("erased_at", sa.BigInteger, nullable=False),
 )
 
 interactions = sa.Table(

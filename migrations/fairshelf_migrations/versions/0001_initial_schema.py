@@ -13,6 +13,7 @@ def upgrade() -> None:
         sa.Column("key", sa.Integer(), autoincrement=False, nullable=False),
         sa.Column("book_id", sa.Text(), nullable=False),
         sa.Column("status", sa.SmallInteger(), nullable=False),
+        sa.Column("work", sa.Integer(), nullable=False),
         sa.Column("added_at", sa.BigInteger(), nullable=False),
         sa.Column("title", sa.Text(), nullable=True),
         sa.Column("authors", sa.Text(), nullable=True),
@@ -34,6 +35,14 @@ def upgrade() -> None:
         sa.UniqueConstraint("book_id", name=op.f("books_book_id")),
     )
     op.create_index(op.f("books_by_change"), "books", ["change"], unique=False)
+    op.create_index(op.f("books_by_isbn"), "books", ["isbn"], unique=False)
+    op.create_index(op.f("books_by_work"), "books", ["work"], unique=False)
+    op.create_table(
+        "erasures",
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("erased_at", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("digest"),
+    )
     op.create_table(
         "jobs",
         sa.Column("job_id", sa.Text(), nullable=False),
@@ -65,6 +74,7 @@ def upgrade() -> None:
         "readers",
         sa.Column("key", sa.Integer(), autoincrement=False, nullable=False),
         sa.Column("user_id", sa.Text(), nullable=True),
+        sa.Column("profile", sa.Text(), nullable=True),
         sa.Column("change", sa.BigInteger(), nullable=False),
         sa.PrimaryKeyConstraint("key"),
         sa.UniqueConstraint("user_id", name=op.f("readers_user_id")),

@@ -1,0 +1,109 @@
+"""Turns a ranking of the selected works into one page of an answer."""
+
+from collections import Counter
+from collections.abc import Callable
+from typing import Annotated, NotRequired
+
+import numpy as np
+from pydantic import Field
+from typing_extensions import TypedDict
+
+from fairshelf.serving import cursors
+from fairshelf.serving.filters import Filters, ListOptions, Selection
+from fairshelf.serving.live import View
+from fairshelf.serving.reasons import Reason, reasons_for
+from fairshelf.text import label
+from fairshelf_model.arrays import Mask
+from fairshelf_model.recommender.feedback import Taste
+from fairshelf_model.recommender.scorer import Ranking
+
+Ranker = Callable[[Mask, int], Ranking]
+"""The best so many of the allowed works."""
+
+DEPTH = 1000
+_FILTERS = set(Filters.model_fields)
+
+
+class Item(TypedDict):
+    book_id: Annotated[str, Field(examples=["the-bfg"])]
+    title: Annotated[str | None, Field(examples=["The BFG"])]
+    authors: Annotated[tuple[str, ...], Field(examples=[["Roald Dahl"]])]
+    isbn: str | None
+    image_url: str | None
+    score: Annotated[float, Field(description="Orders this list, and means nothing outside it.")]
+    debiased_rating: float | None
+    rating_count: int
+    reasons: NotRequired[list[Reason]]
+
+
+class Page(TypedDict):
+    items: list[Item]
+    next_cursor: Annotated[str | None, Field(description=f"Null after the last book, or the {DEPTH:,}th.")]
+    notice: Annotated[str | None, Field(description="Says when unknown ages left the list short.")]
+
+
+def choose(view: View, allowed: Mask, ranker: Ranker, options: ListOptions) -> Ranking:
+    """Takes the chosen works, and any that `max_per_author` passed over, out of `allowed`."""
+    if options.max_per_author is None:
+        ranking = ranker(allowed, options.n)
+        allowed[ranking.books] = False
+        return ranking
+    catalogue, counts, chosen = view.catalogue, Counter[str](), dict[int, float]()
+    while True:
+        ranking = ranker(allowed, max(options.n, 50))
+        for work, score in zip(ranking.books.tolist(), ranking.scores.tolist(), strict=True):
+            if allowed[work] and len(chosen) < options.n:
+                chosen[work], allowed[work] = score, False
+                for author in {label(name) for book in catalogue.editions_of(work) for name in book.authors}:
+                    counts[author] += 1
+                    if counts[author] == options.max_per_author:
+                        allowed[catalogue.work_of[catalogue.index.find("author", author)[0]]] = False
+        if len(chosen) == options.n or not allowed.any():
+            works, scores = np.array(list(chosen), np.int32), np.array(list(chosen.values()))
+            order = np.argsort(-scores, kind="stable")
+            return Ranking(works[order], scores[order], ranking.personal)
+
+
+def make_page(
+    view: View, selection: Selection, ranker: Ranker, taste: Taste, options: ListOptions, subject: str
+) -> Page:
+    """`subject` names the list and its reader, and binds the cursor."""
+    catalogue, allowed = view.catalogue, selection.works
+    context = subject + options.model_dump_json(include=_FILTERS)
+    served = cursors.decode(options.cursor, context, 4) if options.cursor else b""
+    if served:
+        rows = np.frombuffer(served, "<u4")
+        allowed[catalogue.work_of[rows[rows < len(allowed)]]] = False
+    available = np.count_nonzero(allowed)
+    ranking = choose(view, allowed, ranker, options)
+
+    works = ranking.books.tolist()
+    named = [next(book for book in catalogue.editions_of(work) if selection.editions[book.key]) for work in works]
+    ratings = (
+        view.loaded.ledger.of_books(ranking.books)[["quality", "count"]].tolist()
+        if view.loaded
+        else [(0, 0)] * len(works)
+    )
+    items: list[Item] = [
+        {
+            "book_id": book.book_id,
+            "title": book.title,
+            "authors": book.authors,
+            "isbn": book.isbn,
+            "image_url": book.image_url,
+            "score": round(score, 4),
+            "debiased_rating": round(quality, 3) if count else None,
+            "rating_count": count,
+        }
+        for book, score, (quality, count) in zip(named, ranking.scores.tolist(), ratings, strict=True)
+    ]
+    if options.explain:
+        for item, reasons in zip(items, reasons_for(view, taste, ranking.books), strict=True):
+            item["reasons"] = reasons
+
+    served += np.array([book.key for book in named], "<u4").tobytes()
+    goes_on = available > len(items) and len(served) < 4 * DEPTH
+    notice = None
+    if len(items) < options.n and selection.of_unknown_age is not None and (withheld := selection.of_unknown_age.sum()):
+        notice = f"The list is short: books of unknown age ({withheld:,}) were left out. See allow_unknown_age."
+    return {"items": items, "next_cursor": cursors.encode(served, context) if goes_on else None, "notice": notice}

@@ -1,0 +1,60 @@
+"""Merging, splitting and deleting editions. Interactions stay with their edition, so a merge destroys nothing."""
+
+from collections.abc import Sequence
+
+import sqlalchemy as sa
+
+from fairshelf.errors import ConflictError
+from fairshelf.store import books, interactions, readers, schema, sql
+from fairshelf.store.books import Book, Status
+
+
+def merge(connection: sa.Connection, book_id: str, others: Sequence[str]) -> None:
+    """The others, with all their own editions, join this book's work."""
+    work = books.get(connection, book_id).work
+    joining = books.editions_of(connection, list({books.get(connection, other).work for other in others} - {work}))
+    _regroup(connection, [book._replace(work=work) for book in joining])
+
+
+def split(connection: sa.Connection, book_id: str) -> None:
+    """Makes this edition a work of its own again."""
+    _regroup(connection, _leaving(connection, [books.get(connection, book_id)]))
+
+
+def delete(connection: sa.Connection, book_ids: Sequence[str], with_interactions: bool) -> None:
+    doomed = {book.key: book for book in (books.get(connection, book_id) for book_id in book_ids)}
+    if affected := interactions.readers_of(connection, list(doomed)):
+        if not with_interactions:
+            raise ConflictError(
+                f"That would delete the interactions of {len(affected):,} readers. "
+                "Hide the book instead, or send with_interactions=true."
+            )
+        for batch in sql.batches(list(doomed)):
+            connection.execute(sa.delete(schema.interactions).where(schema.interactions.c.book.in_(batch)))
+        readers.mark_changed(connection, affected)
+    _regroup(connection, _leaving(connection, list(doomed.values())))
+    books.save(
+        connection, (Book(key, book.book_id, Status.DELETED, key, book.added_at) for key, book in doomed.items())
+    )
+
+
+def _leaving(connection: sa.Connection, leavers: Sequence[Book]) -> list[Book]:
+    """The editions whose work changes when these leave theirs. A work that loses its lead takes its oldest edition."""
+    keys = {book.key for book in leavers}
+    leads: dict[int, int] = {}
+    moved = []
+    for book in books.editions_of(connection, list({book.work for book in leavers})):
+        if book.key in keys:
+            work = book.key
+        else:
+            work = leads.setdefault(book.work, book.key) if book.work in keys else book.work
+        if work != book.work:
+            moved.append(book._replace(work=work))
+    return moved
+
+
+def _regroup(connection: sa.Connection, moved: Sequence[Book]) -> None:
+    if moved:
+        books.save(connection, moved)
+        # Their votes now count for another work, and servers count again only those readers that are marked.
+        readers.mark_changed(connection, interactions.readers_of(connection, [book.key for book in moved]))
