@@ -33,6 +33,7 @@ class Bundles:
     def publish(self, draft: Path, version: str) -> str:
         """Makes the bundle durable under its version, and returns its checksum."""
         checksum = bundle.seal(draft)
+        shutil.rmtree(self._root / version, ignore_errors=True)
         draft.rename(self._root / version)
         for folder in (self._root / version, self._root):
             descriptor = os.open(folder, os.O_RDONLY)
@@ -42,7 +43,9 @@ class Bundles:
 
     def fetch(self, model: ModelRow) -> Path:
         """A folder that holds the bundle, checked against its checksums."""
-        folder = self._root / model.version
+        return self.check(self._root / model.version, model)
+
+    def check(self, folder: Path, model: ModelRow) -> Path:
         try:
             bundle.verify(folder, model.checksum)
         except bundle.BundleError as error:

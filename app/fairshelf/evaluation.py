@@ -9,7 +9,11 @@ import numpy as np
 import polars as pl
 
 from fairshelf.errors import InvalidError
-from fairshelf.files.interactions import read_events
+from fairshelf.files.events import one_row_a_pair, read_events
+from fairshelf.files.headings import INTERACTIONS
+from fairshelf.files.options import ImportOptions
+from fairshelf.files.summary import Summary
+from fairshelf.files.table import Table
 from fairshelf.jobs.snapshot import Snapshot, take_snapshot
 from fairshelf.jobs.trainer_link import start_trainer
 from fairshelf.serving import lists
@@ -116,7 +120,11 @@ def _split(
 
 def _read_tests(database: Database, catalogue: Catalogue, path: Path, reader_count: int) -> Interactions:
     """Readers that the store doesn't know are judged as newcomers; books that it doesn't know are left out."""
-    rows = read_events(path)
+    options, summary = ImportOptions(), Summary()
+    table = Table(path.read_bytes(), INTERACTIONS, options, summary)
+    events = read_events(table, options, summary)
+    summary.settle_refusals(table, options)
+    rows = one_row_a_pair(events.with_columns(pl.col("user_id", "book_id").cast(pl.String)), "user_id", "book_id")
     user_ids = rows["user_id"].unique().sort().to_list()
     with database.read() as connection:
         keys = {user_id: key for key, user_id in enumerate(user_ids, reader_count)} | readers.keys_of(

@@ -12,15 +12,6 @@ def valid_isbn(text: str) -> str | None:
     return compact if re.fullmatch(r"[0-9]{9}[0-9X]|[0-9]{13}", compact) and isbn.is_valid(compact) else None
 
 
-def spellings(text: str) -> list[str]:
-    """The ISBN-13 and, if there is one, the ISBN-10; none if the text is no ISBN."""
-    compact = valid_isbn(text)
-    if compact is None:
-        return []
-    long = isbn.to_isbn13(compact)
-    return [long, isbn.to_isbn10(long)] if long.startswith("978") else [long]
-
-
 def core(compact: str) -> str:
     """What a valid ISBN's two lengths have in common."""
     return compact[:-1] if len(compact) == 13 else "978" + compact[:-1]

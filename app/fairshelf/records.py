@@ -72,6 +72,7 @@ BookId = Annotated[Id, AfterValidator(_check_book_id)]
 Line = Annotated[str, *_text(1000)]
 Name = Annotated[Line, AfterValidator(_check_name)]
 Names = Annotated[list[Name], Field(max_length=200), AfterValidator(lambda names: list(dict.fromkeys(names)))]
+Isbn = Annotated[str, Field(max_length=30), AfterValidator(_check_isbn)]
 Age = Annotated[int, Field(ge=0, le=150)]
 Stars = Annotated[float, Field(ge=1, le=5)]
 
@@ -89,7 +90,8 @@ class BookFields(Record):
     publisher: Line | None = None
     year: Annotated[int, Field(ge=-5000, le=3000)] | None = None
     language: Line | None = None
-    isbn: Annotated[str, Field(max_length=30), AfterValidator(_check_isbn)] | None = None
+    isbn: Isbn | None = None
+    other_isbns: Annotated[list[Isbn], Field(max_length=200)] = []
     min_age: Age | None = Field(None, examples=[7], description="Without it, the book is offered to no child.")
     max_age: Age | None = None
     tags: Names = []

@@ -54,7 +54,7 @@ def read_model(folder: Path) -> Model:
 
 def seal(folder: Path) -> str:
     """Lists every file's checksum in the manifest, flushes all to disk, and returns the manifest's own."""
-    files = {path.name: _checksum(path) for path in sorted(folder.iterdir())}
+    files = {path.name: _checksum(path) for path in sorted(folder.iterdir()) if path.name != MANIFEST}
     (folder / MANIFEST).write_text(json.dumps({"format": FORMAT, "files": files}, indent=1), "utf-8")
     for path in folder.iterdir():
         with path.open("rb+") as file:

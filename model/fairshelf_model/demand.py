@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fairshelf_model.arrays import Floats, Ints, sum_by
-from fairshelf_model.library import Interactions, Kind
+from fairshelf_model.library import Interactions, Kind, Library
 
 _HALF_LIFE = 30 * 86_400
 _UNDATED_WEIGHT = 0.05
@@ -15,17 +15,19 @@ _UNDATED_WEIGHT = 0.05
 @dataclass(frozen=True)
 class Demand:
     as_of: float
-    """The time of the latest interaction counted."""
+    """The time of the latest read counted."""
     dated: Floats
     undated: Floats
 
 
-def measure_demand(interactions: Interactions, book_count: int) -> Demand:
-    as_of = float(np.nanmax(interactions.times, initial=0))
-    reads = interactions[interactions.kinds == Kind.READ]
-    undated = np.isnan(reads.times)
-    dated = sum_by(reads.books[~undated], _fade(as_of - reads.times[~undated]), book_count)
-    return Demand(as_of, dated, sum_by(reads.books, undated, book_count))
+def measure_demand(library: Library) -> Demand:
+    reads = library.interactions[library.interactions.kinds == Kind.READ]
+    loans = library.anonymous
+    books, times = np.append(reads.books, loans.books), np.append(reads.times, loans.times)
+    counts = np.append(np.ones(len(reads)), loans.counts)
+    as_of, undated = float(np.nanmax(times, initial=0)), np.isnan(times)
+    dated = sum_by(books[~undated], (counts * _fade(as_of - times))[~undated], library.book_count)
+    return Demand(as_of, dated, sum_by(books, counts * undated, library.book_count))
 
 
 class LiveDemand:

@@ -1,9 +1,9 @@
 """What the models learn from. Books and readers are rows here; their ids stay in the service."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -107,6 +107,14 @@ class KnowledgeGraph:
         return replace(links, entities=entities, entity_keys=self.entity_keys[kept], imported=self.imported[kept])
 
 
+class Loans(NamedTuple):
+    """Reads by nobody in particular."""
+
+    books: Ints = np.zeros(0, np.int32)
+    times: Floats = np.zeros(0)
+    counts: Floats = np.zeros(0)
+
+
 @dataclass(frozen=True)
 class Library:
     reader_count: int
@@ -115,6 +123,7 @@ class Library:
     """What makes books alike to a reader."""
     traits: KnowledgeGraph
     """The graph and more, such as title words: what hints at how a book will be rated."""
+    anonymous: Loans = field(default_factory=Loans)
 
     @property
     def book_count(self) -> int:

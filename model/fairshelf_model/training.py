@@ -1,9 +1,11 @@
 """Trains both models. The same library and seed give the same result on the same machine."""
 
+from dataclasses import replace
+
 import numpy as np
 import torch
 
-from fairshelf_model.arrays import Floats
+from fairshelf_model.arrays import Floats, sum_by
 from fairshelf_model.config import TrainingConfig
 from fairshelf_model.demand import measure_demand
 from fairshelf_model.library import Library, Progress
@@ -59,4 +61,5 @@ def train(library: Library, config: TrainingConfig, progress: Progress) -> Model
         ranking=ranking_report,
         ratings=rating_report,
     )
-    return Model(config, report, recommender, estimator, measure_demand(interactions, library.book_count))
+    anonymous = sum_by(library.anonymous.books, library.anonymous.counts, library.book_count).astype(np.float32)
+    return Model(config, report, replace(recommender, anonymous_reads=anonymous), estimator, measure_demand(library))

@@ -1,71 +1,352 @@
 import gzip
+import io
+import json
+import signal
+import subprocess
 
+import openpyxl
+import polars as pl
+import pymarc
 import pytest
+import sqlalchemy as sa
+from hypothesis import given
+from hypothesis import strategies as st
 
+from fairshelf import clock
 from fairshelf.errors import InvalidError
-from fairshelf.files.books import import_books
-from fairshelf.files.graph import import_graph
-from fairshelf.files.interactions import import_interactions
+from fairshelf.files.ages import read_ages
+from fairshelf.files.importers import IMPORTERS
+from fairshelf.files.options import ImportOptions
 from fairshelf.jobs.snapshot import take_snapshot
-from fairshelf.store import books, histories
+from fairshelf.settings import Settings
+from fairshelf.store import books, histories, schema
+from fairshelf.store.migrations import open_database
+from fairshelf.store.state import read_state
+from tests.support.calls import get, ids, post, recommended
+from tests.support.installation import eventually, finished_job
 
-BOOKS = "book_id,title,authors,year,isbn,shelf mark\n007,Matilda,Roald Dahl|Quentin Blake,1988,0-14-032872-6,A\n7,Holes,,,123,B\n"
+CLEAN = "book_id,title,authors,year,isbn,min_age,max_age\n007,Émile et les détectives,Erich Kästner|Walter Trier,1929,0140328726,8,12\n7,Holes,Louis Sachar,1998,,10,\n"
+ROWS = [
+    ["007", "Émile et les détectives", "Erich Kästner|Walter Trier", 1929.0, 140328726, 8, 12],
+    ["7", "Holes", "Louis Sachar", 1998.0, None, 10, None],
+]
+HEADER = CLEAN.split("\n")[0].split(",")
+ISBNS = ["0002005018", "0060973129", "0140328726", "0195153448", "034545104X", "0439023483"]
 
 
-def quiet(*_):
-    pass
+class Store:
+    def __init__(self, database):
+        self.database = database
+
+    def load(self, kind, content, **options):
+        content = content if isinstance(content, bytes) else content.encode()
+        self.summary = IMPORTERS[kind](self.database, content, ImportOptions(**options), lambda *_: None)
+        return self.summary.added, self.summary.updated, self.summary.unchanged
+
+    def books(self):
+        with self.database.read() as connection:
+            return {book.book_id: book for book in books.changed_since(connection, -1)}
+
+    def history(self, user_id):
+        with self.database.read() as connection:
+            return {entry.book_id: entry for entry in histories.entries_of(connection, user_id)}
 
 
-def counts(summary):
-    return summary.added, summary.updated, summary.unchanged
+@pytest.fixture
+def store(database):
+    return Store(database)
 
 
-def test_books_are_added_then_updated_in_part(database, write):
-    summary = import_books(database, write(gzip.compress(BOOKS.encode()), "books.csv.gz"), quiet)
-    assert (counts(summary), summary.ignored_columns) == ((2, 0, 0), ["shelf mark"])
-    assert counts(import_books(database, write(BOOKS), quiet)) == (0, 0, 2)
-    assert counts(import_books(database, write("book_id,year\n007,1989\n"), quiet)) == (0, 1, 0)
-    with database.read() as connection:
-        found = books.by_id(connection, ["007", "7"])
-    assert (found["007"].authors, found["007"].year, found["007"].isbn) == (
-        ("Roald Dahl", "Quentin Blake"),
-        1989,
+@pytest.fixture
+def lite(plain):
+    return Store(open_database(Settings(**plain.settings)))
+
+
+def workbook():
+    book, content = openpyxl.Workbook(), io.BytesIO()
+    for row in [["Our catalogue"], [], HEADER, *ROWS]:
+        book.active.append(row)
+    book.save(content)
+    return content.getvalue()
+
+
+def parquet():
+    content = io.BytesIO()
+    pl.DataFrame(ROWS, HEADER, orient="row").with_columns(pl.col("authors").str.split("|")).write_parquet(content)
+    return content.getvalue()
+
+
+FORMS = {
+    "gzip": gzip.compress(CLEAN.encode()),
+    "utf-16 tabs": CLEAN.replace(",", "\t").encode("utf-16"),
+    "windows": CLEAN.replace(",", ";").replace("\n", "\r\n").encode("cp1252"),
+    "titles and blanks": ("Stock, March\n\n" + CLEAN.replace("\n", "\n,,,,,,\n")).encode("utf-8-sig"),
+    "typed": 'Book ID, Name, Author, Published, ISBN, Age\n007, Émile et les détectives,"Erich Kästner, Walter Trier",1929.0,140328726,Ages: 8 - 12 years\n7,Holes,Louis Sachar,1998-08-20,N/A,10+\n',
+    "json lines": "\n".join(json.dumps(dict(zip(HEADER, row, strict=True))) for row in ROWS),
+    "workbook": workbook(),
+    "parquet": parquet(),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_every_form_of_a_file_gives_the_clean_result(lite, form):
+    assert lite.load("books", FORMS[form]) == (2, 0, 0)
+    assert lite.load("books", CLEAN) == (0, 0, 2)
+
+
+def test_a_file_with_fewer_columns_blanks_nothing(store):
+    store.load("books", CLEAN)
+    assert store.load("books", "book_id,year,shelf mark\n007,1931,A\n") == (0, 1, 0)
+    book = store.books()["007"]
+    assert (book.year, book.isbn, book.min_age, store.summary.ignored_columns) == (
+        1931,
         "0140328726",
+        8,
+        ["shelf mark"],
     )
-    assert (found["7"].title, found["7"].isbn) == ("Holes", None)
-
-
-def test_interactions_fold_to_the_latest_and_import_twice_changes_nothing(database, write):
-    rows = "user_id,book_id,rating,kind,timestamp\na,1,5,,2024-02-01\na,1,2,,2024-01-01\na,1,,view,2024-03-01T10:00:00Z\nb,1,3.5,,\n"
-    assert counts(import_interactions(database, write(rows), quiet)) == (2, 0, 2)
-    assert counts(import_interactions(database, write(rows), quiet)) == (0, 0, 4)
-    assert counts(import_interactions(database, write("user_id,book_id,rating\na,1,1\nb,1,1\n"), quiet)) == (0, 1, 1)
-    with database.read() as connection:
-        assert [histories.of_user(connection, user).history.stars.tolist() for user in "ab"] == [[5], [1]]
 
 
 @pytest.mark.parametrize(
-    "row", ["a,1,6,,", "a,1,nan,,", "a,,3,,", "a,1,,lent,", "a,1,3,want,", "a,1,3,,2999-01-01", "a,1,3,,soon"]
+    ("text", "ages"),
+    [
+        *[
+            ("8-12", (8, 12)),
+            ("9+", (9, None)),
+            ("Age 2\u20139", (2, 9)),
+            ("Ages: 1 year and up", (1, None)),
+            ("0-18 months", (0, 1)),
+        ],
+        *[
+            ("Grades 3-5", (8, 11)),
+            ("Grade K-2", (5, 8)),
+            ("6 months - 3 years", (0, 3)),
+            ("An advert.Ages: 8 - 11 years", (8, 11)),
+        ],
+        *[
+            ("Adult", (18, None)),
+            ("up to 5", (0, 5)),
+            ("Aug-12", None),
+            ("12-8", None),
+            ("teen", None),
+            ("320 pages", None),
+            ("45512", None),
+        ],
+    ],
 )
-def test_a_bad_row_is_named_by_line_and_nothing_is_stored(database, write, row):
-    with pytest.raises(InvalidError, match="line 3"):
-        import_interactions(database, write(f"user_id,book_id,rating,kind,timestamp\nb,1,3,,\n{row}\n"), quiet)
-    with database.read() as connection:
-        assert histories.of_user(connection, "b").key is None
+def test_ages_are_read_or_unknown(text, ages):
+    assert read_ages(text) == ages
 
 
-def test_triples_join_the_graph_and_must_touch_a_book(database, write):
-    import_books(database, write("book_id\n1\n2\n3\n"), quiet)
-    with pytest.raises(InvalidError, match="book:ID"):
-        import_graph(database, write("head,relation,tail\n1,about,dragons\n"), quiet)
-    triples = "head,relation,tail\nbook:1,about,dragons\ndragons,in,book:2\nbook:3,sequel of,book:1\n"
-    assert counts(import_graph(database, write(triples), quiet)) == (3, 0, 0)
-    graph = take_snapshot(database).library.graph
+def test_ages_by_genre_fill_only_gaps_and_unread_ones_are_reported(lite):
+    lite.load(
+        "books", "id,genre,age\n1,Picture Book,\n2,Picture Book,9+\n3,Crime,Aug-12\n", age_by=["picture-book=2-6"]
+    )
+    assert [(book.min_age, book.max_age) for book in lite.books().values()] == [(2, 6), (9, None), (None, None)]
+    assert all(text in "\n".join(lite.summary.lines()) for text in ("'Aug-12' on line 4", "(66%)"))
+
+
+@pytest.mark.parametrize(
+    ("kind", "content", "remedy"),
+    [
+        ("books", "id,item_id,title\n1,2,x\n", "--column book_id="),
+        ("books", 'book_id,title\n1,"open\n2,x\n', "line 2"),
+        ("books", "book_id,title\n1,Hello, World\n2,x\n3,y\n", "line 2: it has more"),
+        ("books", "book_id,title\n1,a\n1,b\n", "also on line 2"),
+        ("books", "", "empty"),
+        ("books", gzip.compress(CLEAN.encode())[:-9], "cut short"),
+        ("interactions", "1,2,3\n", "--columns"),
+        ("interactions", "user_id,book_id,rating\na,1,3\na,2,8\n", "line 3: rating '8'.*--scale"),
+        ("interactions", "user_id,book_id,date\na,1,01/02/2024\n", "--dates"),
+        ("interactions", "user_id,book_id,date\na,1,2999-01-01\n", "future"),
+        ("interactions", "user_id,book_id,date\na,1,March 2024\n", "can't be read"),
+        ("interactions", "user_id,book_id,kind,rating\na,1,want,3\n", "can't have a rating"),
+        ("interactions", "user_id,book_id\n1.23457E+13,1\n", "rounded"),
+        ("graph", "head,relation,tail\n1,about,dragons\n", "book:ID"),
+    ],
+)
+def test_what_cannot_be_known_is_named_and_nothing_is_stored(lite, kind, content, remedy):
+    with pytest.raises(InvalidError, match=remedy):
+        lite.load(kind, content)
+    assert lite.books() == {}
+
+
+def test_dates_scales_and_headerless_files(lite):
+    spellings = [
+        "2024-03-14 15:00",
+        "14/03/2024 3:00 PM",
+        "14.3.24 15:00:00",
+        "14 Mar 2024 16:00+01:00",
+        "March 14, 2024 15:00",
+        "1710428400",
+        "45365,625",
+    ]
+    lite.load(
+        "interactions",
+        "".join(f"a;{book};{text};{book * 3 / 2}\n".replace(".5\n", ",5\n") for book, text in enumerate(spellings)),
+        columns="user_id,book_id,date,score",
+        scale="1-10",
+    )
+    history = lite.history("a")
+    assert {clock.to_datetime(entry.happened_at).isoformat() for entry in history.values()} == {
+        "2024-03-14T15:00:00+00:00"
+    }
+    assert [history[book].rating for book in "016"] == [
+        None,
+        pytest.approx(1.2222, abs=1e-4),
+        pytest.approx(4.5556, abs=1e-4),
+    ]
+
+
+def test_isbns_are_judged_by_the_column_and_an_exact_id_wins(lite):
+    lite.load("books", "book_id,isbn\n" + "".join(f"b{n},{isbn}\n" for n, isbn in enumerate(ISBNS)) + "60973129,\n")
+    lite.load("interactions", "user_id,book_id\n" + "".join(f"a,{isbn.lstrip('0')}\n" for isbn in ISBNS))
+    assert set(lite.history("a")) == {"b0", "60973129", "b2", "b3", "b4", "b5"}
+    numbers = "user_id,book_id\n" + "".join(f"b,{number}\n" for number in range(2005010, 2005030))
+    with pytest.raises(InvalidError, match="--force"):
+        lite.load("interactions", numbers)
+    lite.load("interactions", numbers, force=True)
+    assert "2005018" in lite.history("b")
+
+
+def test_a_second_import_and_a_dry_run_change_nothing(store):
+    def change():
+        with store.database.read() as connection:
+            return read_state(connection).change
+
+    event = st.tuples(
+        st.sampled_from("ab"),
+        st.sampled_from("12"),
+        st.sampled_from([",", "3,", "5,", ",want", ",view"]),
+        st.sampled_from(["", "2024-01-01", "2024-02-01"]),
+    )
+
+    @given(st.lists(event, min_size=1, max_size=8))
+    def check(rows):
+        content, before = "user_id,book_id,rating,kind,timestamp\n" + "\n".join(map(",".join, rows)), change()
+        expected = store.load("interactions", content, dry_run=True)
+        assert change() == before
+        assert store.load("interactions", content) == expected
+        after = change()
+        assert (store.load("interactions", content), change()) == ((0, 0, len(rows)), after)
+
+    check()
+
+
+def test_an_undated_row_never_overwrites_a_dated_one(store):
+    store.load("interactions", "user_id,book_id,rating,timestamp\na,1,5,2024-02-01\na,1,2,2024-01-01\nb,1,3,\n")
+    assert store.load("interactions", "user_id,book_id,rating\na,1,1\nb,1,1\n") == (0, 1, 1)
+    assert [store.history(user)["1"].rating for user in "ab"] == [5, 1]
+
+
+def test_triples_join_the_graph(store):
+    store.load("books", "book_id\n1\n2\n3\n")
+    assert store.load(
+        "graph", "head,relation,tail\nbook:1,about,dragons\ndragons,in,book:2\nbook:3,sequel of,book:1\n"
+    ) == (3, 0, 0)
+    graph = take_snapshot(store.database).library.graph
     assert sorted(graph.books[graph.entities == entity].tolist() for entity in range(graph.entity_count)) == [
         [0, 1],
         [0, 2],
     ]
 
 
-def test_a_missing_file_is_a_sentence(plain):
+def test_a_sync_follows_the_feed_and_leaves_the_operators_and_the_apps_work(store, empty, connect):
+    def feed(header, row, count):
+        return header + "".join(row.format(number) for number in range(count))
+
+    client = connect(empty)
+    store.load("books", feed("book_id\n", "{}\n", 20))
+    store.load("interactions", feed("user_id,book_id\n", "a,{}\n", 20))
+    client.patch("/books/0", json={"hidden": True})
+    post(client, "a", "19", rating=5)
+    for kind, header, row in (("books", "book_id\n", "{}\n"), ("interactions", "user_id,book_id\n", "a,{}\n")):
+        with pytest.raises(InvalidError, match="--force"):
+            store.load(kind, feed(header, row, 9), sync=True)
+        store.load(kind, feed(header, row, 18), sync=True)
+    assert [name for name, book in store.books().items() if book.hidden] == ["0", "18", "19"]
+    assert set(map(str, range(20))) - set(store.history("a")) == {"18"}
+    store.load("books", feed("book_id\n", "{}\n", 20), sync=True)
+    assert [name for name, book in store.books().items() if book.hidden] == ["0"]
+
+
+def test_anonymous_loans_count_for_popularity_only(plain, write, connect):
+    loans = write("patron,item_id\n" + "nobody,hit\n" * 5 + "a,one\nb,one\nb,two\n")
+    for _ in range(2):
+        plain.run("import", "interactions", loans, "--anonymous", "nobody")
+    plain.run("train")
+    client = connect(plain)
+    assert recommended(client, "nobody") == ids(get(client, "/books/top")) == ["hit", "one", "two"]
+    assert get(client, "/users/nobody/interactions")["items"] == []
+
+
+def marc_record(*fields, audience=" "):
+    record = pymarc.Record(leader="00000nam a2200000 a 4500")
+    record.add_field(
+        pymarc.Field("001", data="rec1"), pymarc.Field("008", data=f"990101s1988{'':11}{audience}{'':12}eng  ")
+    )
+    for tag, indicator, subfields in fields:
+        record.add_field(
+            pymarc.Field(tag, pymarc.Indicators(indicator, " "), [pymarc.Subfield(*pair) for pair in subfields.items()])
+        )
+    return record
+
+
+@pytest.mark.parametrize(
+    ("indicator", "audience", "ages"),
+    [("1", "j", (3, 6)), ("2", "a", (8, 12)), ("0", "c", (9, 13)), ("0", "j", (None, None))],
+)
+@pytest.mark.parametrize("save", [pymarc.Record.as_marc, lambda record: pymarc.record_to_xml(record, namespace=True)])
+def test_marc_records(lite, indicator, audience, ages, save):
+    record = marc_record(
+        ("020", " ", {"a": "0140328726 (pbk.) :"}),
+        ("020", " ", {"a": "9780439023481"}),
+        ("100", "1", {"a": "Le Guin, Ursula K.,", "d": "1929-2018."}),
+        ("245", "1", {"a": "Catwings :", "b": "a tale /"}),
+        ("490", "0", {"a": "Catwings ;", "v": "bk. 2"}),
+        ("521", indicator, {"a": "003-006."}),
+        ("650", " ", {"a": "Cats, Winged."}),
+        ("907", " ", {"a": ".b12"}),
+        audience=audience,
+    )
+    lite.load("books", save(record), marc_id="907a")
+    book = lite.books()[".b12"]
+    assert (book.title, book.authors, book.genres) == ("Catwings: a tale", ("Ursula K. Le Guin",), ("Cats, Winged",))
+    assert (book.series, book.series_position, book.year, book.isbns) == (
+        "Catwings",
+        2,
+        1988,
+        ("0140328726", "9780439023481"),
+    )
+    assert (book.min_age, book.max_age) == ages
+
+
+def test_the_command_takes_a_pipe_and_sets_bad_rows_aside(plain, write, tmp_path):
+    with write("user_id,book_id,rating\na,1,3\n=cmd(),2,9\n").open() as pipe:
+        printed = plain.run("import", "interactions", "-", "--skip-bad-rows", tmp_path / "bad.csv", stdin=pipe)
+    assert "1 added, 0 updated, 0 unchanged, 1 refused" in printed
+    assert (tmp_path / "bad.csv").read_text().splitlines()[1].endswith(",'=cmd(),2,9")
     assert "nowhere.csv" in plain.run("import", "books", "nowhere.csv", status=1)
+
+
+def test_an_upload_runs_as_a_job_and_is_then_forgotten(empty, database):
+    with empty.serve() as client:
+        good, bad = (
+            client.post(f"/admin/imports/{kind}", content=FORMS["workbook"]).json()["job_id"]
+            for kind in ("books", "graph")
+        )
+        assert finished_job(client, good)["result"]["added"] == 2
+        assert "--column" in finished_job(client, bad)["error"]
+    with database.read() as connection:
+        assert connection.execute(sa.select(schema.uploads)).all() == []
+
+
+def test_a_killed_import_is_finished_by_the_same_command(empty, write, store):
+    path = write("user_id,book_id\n" + "".join(f"u{row // 50},b{row % 50}\n" for row in range(300_000)))
+    with empty.start("import", "interactions", path, stderr=subprocess.DEVNULL) as process:
+        eventually(lambda: store.history("u0"), 60)
+        process.send_signal(signal.SIGKILL)
+    with store.database.write() as connection:
+        # Spares the test the wait for the dead job's lease.
+        connection.execute(sa.update(schema.jobs).values(alive_at=0))
+    empty.run("import", "interactions", path)
+    assert len(take_snapshot(store.database).library.interactions) == 300_000

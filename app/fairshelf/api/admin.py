@@ -33,6 +33,7 @@ class JobState(TypedDict):
     stage: str | None
     error: str | None
     model_version: str | None
+    result: dict[str, Any] | None
     created_at: datetime | None
     finished_at: datetime | None
 
@@ -57,7 +58,7 @@ def retrain(service: Served, body: Retrain = Retrain()) -> JobStarted:  # noqa: 
     except ValidationError as error:
         raise InvalidError(f"config.{explain(error.errors()[0])}") from None
     with service.database.write() as connection:
-        return {"job_id": jobs.enqueue(connection, "train", config.model_dump())}
+        return {"job_id": jobs.enqueue_training(connection, config.model_dump())}
 
 
 @for_admins.get("/admin/jobs/{job_id}")
@@ -93,6 +94,7 @@ def _job_state(job: jobs.Job) -> JobState:
         "stage": job.stage,
         "error": job.error,
         "model_version": job.model_version,
+        "result": job.result,
         "created_at": clock.to_datetime(job.created_at),
         "finished_at": clock.to_datetime(job.finished_at),
     }

@@ -10,7 +10,7 @@ from fastapi.middleware.cors import CORSMiddleware
 from pydantic import TypeAdapter
 from starlette.types import Receive, Scope, Send
 
-from fairshelf.api import admin, books, health, lists, ratings, readers
+from fairshelf.api import admin, books, health, imports, lists, ratings, readers
 from fairshelf.api.docs import install_docs
 from fairshelf.api.problems import Problem, install_handlers
 from fairshelf.api.routing import GuardedRoute
@@ -29,6 +29,8 @@ _ROUTERS = [
     books.for_admins,
     ratings.for_admins,
     admin.for_admins,
+    imports.for_apps,
+    imports.for_admins,
     health.for_anyone,
 ]
 

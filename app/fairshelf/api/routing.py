@@ -8,7 +8,8 @@ optionally one `query` model and one `body`.
 
 import inspect
 from collections.abc import Callable, Coroutine
-from typing import Annotated, Any, get_origin, get_type_hints
+from dataclasses import dataclass
+from typing import Annotated, Any, get_args, get_origin, get_type_hints
 from urllib.parse import parse_qsl, unquote
 
 import orjson
@@ -22,11 +23,17 @@ from fairshelf.errors import ForbiddenError, InvalidError, TooLargeError, Unauth
 from fairshelf.keys import VARIABLES, Access
 from fairshelf.serving.service import Service
 
-MOST_BODY_BYTES = 8 * 2**20
 _PROBLEMS_SHOWN = 5
 _JSON_OPTIONS = orjson.OPT_UTC_Z | orjson.OPT_SERIALIZE_NUMPY
 
 Served = Annotated[Service, Depends(lambda: None)]
+
+
+@dataclass(frozen=True)
+class SizeLimit:
+    """Marks a body that may be larger than usual."""
+
+    mebibytes: int
 
 
 class GuardedRoute(APIRoute):
@@ -35,7 +42,9 @@ class GuardedRoute(APIRoute):
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         hints = get_type_hints(self.endpoint, include_extras=True)
         adapters = {name: TypeAdapter(hint) for name, hint in hints.items() if name not in ("service", "return")}
-        fields = get_type_hints(self.endpoint)["query"].model_fields if "query" in hints else {}
+        plain = get_type_hints(self.endpoint)
+        limit = next((mark for mark in get_args(hints.get("body")) if isinstance(mark, SizeLimit)), SizeLimit(8))
+        fields = plain["query"].model_fields if "query" in hints else {}
         repeatable = {name: get_origin(field.annotation) is list for name, field in fields.items()}
         is_async = inspect.iscoroutinefunction(self.endpoint)
 
@@ -49,7 +58,10 @@ class GuardedRoute(APIRoute):
             try:
                 arguments = {name: adapters[name].validate_python(given[name]) for name in given.keys() & adapters}
                 if "body" in adapters:
-                    arguments["body"] = adapters["body"].validate_json(await _body(request) or b"{}")
+                    body = await read_body(request, limit.mebibytes)
+                    arguments["body"] = (
+                        body if plain["body"] is bytes else adapters["body"].validate_json(body or b"{}")
+                    )
             except ValidationError as error:
                 causes = [explain(cause) for cause in error.errors(include_input=False)[:_PROBLEMS_SHOWN]]
                 raise InvalidError("; ".join(causes)) from None
@@ -119,14 +131,14 @@ def _query(request: Request, repeatable: dict[str, bool]) -> dict[str, Any]:
     return values
 
 
-async def _body(request: Request) -> bytes:
-    body = bytearray()
+async def read_body(request: Request, mebibytes: int) -> bytes:
+    body, most = bytearray(), mebibytes * 2**20
     declared = int(request.headers.get("content-length", 0))
-    if declared <= MOST_BODY_BYTES:
+    if declared <= most:
         async for chunk in request.stream():
             body += chunk
-            if len(body) > MOST_BODY_BYTES:
+            if len(body) > most:
                 break
-    if max(declared, len(body)) > MOST_BODY_BYTES:
-        raise TooLargeError(f"A body can be at most {MOST_BODY_BYTES // 2**20} MiB. Send it in parts.")
+    if max(declared, len(body)) > most:
+        raise TooLargeError(f"A body can be at most {mebibytes} MiB. Send it in parts.")
     return bytes(body)

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from fairshelf.cli import demo, evaluate, imports, keys, models, serve, train, worker
+from fairshelf.cli import demo, evaluate, export, imports, keys, models, serve, train, worker
 from fairshelf.errors import FairshelfError
 
 app = typer.Typer(
@@ -18,6 +18,7 @@ app = typer.Typer(
 for command in (demo.demo, train.train, evaluate.evaluate, serve.serve, worker.worker, keys.keys):
     app.command()(command)
 app.add_typer(imports.app, name="import")
+app.add_typer(export.app, name="export")
 app.add_typer(models.app, name="models")
 
 

@@ -1,47 +1,179 @@
-from collections.abc import Callable
+import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
+from fairshelf.errors import InvalidError, explain
+
 if TYPE_CHECKING:
+    from fairshelf.files.options import ImportOptions
     from fairshelf.files.summary import Summary
 
 app = typer.Typer(help="Read a file into the store.", no_args_is_help=True, rich_markup_mode=None)
 
-File = Annotated[Path, typer.Argument(metavar="FILE", help="CSV, which may be gzipped.")]
+
+def _option(metavar: str, text: str) -> Any:
+    return typer.Option(metavar=metavar, help=text)
+
+
+File = Annotated[
+    Path, typer.Argument(metavar="FILE", help="CSV, TSV, xlsx, Parquet, JSON Lines or MARC; - is standard input.")
+]
+Column = Annotated[
+    list[str] | None, _option("FIELD=HEADING", "Maps a heading that isn't known; FIELD=- leaves a field out.")
+]
+Columns = Annotated[str | None, _option("A,B,C", "Names the columns of a file with no header.")]
+Encoding = Annotated[str | None, _option("NAME", "Such as cp1251, where it was guessed wrongly.")]
+Sheet = Annotated[str | None, _option("NAME", "The sheet of a workbook that has several.")]
+Dates = Annotated[Literal["day-first", "month-first"] | None, typer.Option(help="For dates such as 01/02/2024.")]
+Skip = Annotated[Path | None, _option("FILE", "Takes the good rows, and writes the bad ones here.")]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Reports, and changes nothing.")]
+Force = Annotated[bool, typer.Option("--force", help="Goes ahead with what looks like a mix-up.")]
 
 
 @app.command()
-def books(file: File) -> None:
-    """Add or update books: book_id, and any of title, authors, series, genres and more."""
-    from fairshelf.files.books import import_books
-
-    _run(import_books, file)
+def books(
+    file: File,
+    column: Column = None,
+    columns: Columns = None,
+    encoding: Encoding = None,
+    sheet: Sheet = None,
+    marc_id: Annotated[str, _option("FIELD", "Where a MARC record has its id: 001, isbn, or such as 907a.")] = "001",
+    age_by: Annotated[
+        list[str] | None, _option("NAME=AGES", "Ages for a genre or tag, such as picture-book=2-6.")
+    ] = None,
+    sync: Annotated[bool, typer.Option("--sync", help="Also hides the books that the file lacks.")] = False,
+    force: Force = False,
+    skip_bad_rows: Skip = None,
+    dry_run: DryRun = False,
+) -> None:
+    """Add or update books."""
+    _import("books", **locals())
 
 
 @app.command()
-def interactions(file: File) -> None:
-    """Add reads and ratings: user_id, book_id, and any of rating, kind, timestamp."""
-    from fairshelf.files.interactions import import_interactions
-
-    _run(import_interactions, file)
+def interactions(
+    file: File,
+    column: Column = None,
+    columns: Columns = None,
+    encoding: Encoding = None,
+    sheet: Sheet = None,
+    scale: Annotated[
+        str | None, _option("LOW-HIGH", "Such as 1-10. A 0 below the scale is a read with no rating.")
+    ] = None,
+    dates: Dates = None,
+    anonymous: Annotated[list[str] | None, _option("ID", "A patron whose loans count for popularity only.")] = None,
+    sync: Annotated[
+        bool, typer.Option("--sync", help="Also removes imported interactions that the file lacks.")
+    ] = False,
+    force: Force = False,
+    skip_bad_rows: Skip = None,
+    dry_run: DryRun = False,
+) -> None:
+    """Add reads, loans and ratings."""
+    _import("interactions", **locals())
 
 
 @app.command()
-def graph(file: File) -> None:
+def graph(
+    file: File,
+    column: Column = None,
+    columns: Columns = None,
+    encoding: Encoding = None,
+    sheet: Sheet = None,
+    skip_bad_rows: Skip = None,
+    dry_run: DryRun = False,
+) -> None:
     """Add knowledge-graph triples: head, relation, tail, with a book written as book:ID."""
-    from fairshelf.files.graph import import_graph
-
-    _run(import_graph, file)
+    _import("graph", **locals())
 
 
-def _run(importer: Callable[..., "Summary"], file: Path) -> None:
+@app.command()
+def shelf(
+    file: File,
+    user: Annotated[str, _option("ID", "The reader whose export it is.")],
+    add_missing: Annotated[bool, typer.Option("--add-missing", help="Adds unmatched books to the catalogue.")] = False,
+    encoding: Encoding = None,
+    dates: Dates = None,
+    skip_bad_rows: Skip = None,
+    dry_run: DryRun = False,
+) -> None:
+    """Add one reader's export from Goodreads or StoryGraph."""
+    from pydantic import TypeAdapter, ValidationError
+
+    from fairshelf.cli.common import load_settings
+    from fairshelf.records import Id
+    from fairshelf.serving.catalogue import Catalogue
+    from fairshelf.serving.shelf_matching import import_shelf
+    from fairshelf.store.books import changed_since
+    from fairshelf.store.migrations import open_database
+
+    try:
+        TypeAdapter(Id).validate_python(user)
+    except ValidationError as error:
+        raise InvalidError(f"--user: {explain(error.errors()[0])}") from None
+    options = _checked(file, skip_bad_rows, encoding=encoding, dates=dates, dry_run=dry_run)
+    database = open_database(load_settings())
+    with database.read() as connection:
+        catalogue = Catalogue().updated(changed_since(connection, -1))
+    _report(import_shelf(database, catalogue, user, _content(file), options, add_missing)[0], skip_bad_rows)
+
+
+@app.command()
+def store(folder: Path) -> None:
+    """Restore what `fairshelf export store` wrote, into an empty store."""
+    from fairshelf.bundles import Bundles
     from fairshelf.cli.common import load_settings, progress_bar
+    from fairshelf.files.archive import import_store
+    from fairshelf.store.migrations import open_database
+
+    settings = load_settings()
+    with progress_bar("Reading") as progress:
+        counts = import_store(open_database(settings), Bundles(settings), folder, progress)
+    print(f"Restored {counts['books']:,} books and {counts['interactions']:,} interactions.")
+
+
+def _import(
+    kind: Literal["books", "interactions", "graph"], file: Path, skip_bad_rows: Path | None, **given: Any
+) -> None:
+    from fairshelf.cli.common import load_settings, progress_bar
+    from fairshelf.files.importers import IMPORTERS
     from fairshelf.jobs.running import run_here
     from fairshelf.store.migrations import open_database
 
+    options, content = _checked(file, skip_bad_rows, **given), _content(file)
     database = open_database(load_settings())
-    with progress_bar("Reading") as progress, run_here(database, "import", {"file": file.name}, progress) as job:
-        summary = importer(database, file, job.report)
+    with progress_bar("Reading") as progress, run_here(database, "import", {"what": kind}, progress) as job:
+        summary = IMPORTERS[kind](database, content, options, job.report)
+        job.result = summary.as_json()
+    _report(summary, skip_bad_rows)
+
+
+def _checked(file: Path, skip_bad_rows: Path | None, **given: Any) -> "ImportOptions":
+    from pydantic import ValidationError
+
+    from fairshelf.files.options import ImportOptions
+
+    if skip_bad_rows and (skip_bad_rows.resolve() == file.resolve() or not skip_bad_rows.parent.is_dir()):
+        raise InvalidError("--skip-bad-rows needs a file of its own, in a folder that exists.")
+    try:
+        return ImportOptions(
+            skip_bad_rows=bool(skip_bad_rows), **{name: value for name, value in given.items() if value is not None}
+        )
+    except ValidationError as error:
+        cause = error.errors()[0]
+        raise InvalidError(explain({**cause, "loc": [f"--{cause['loc'][0]}".replace("_", "-")]})) from None
+
+
+def _content(file: Path) -> bytes:
+    return sys.stdin.buffer.read() if str(file) == "-" else file.read_bytes()
+
+
+def _report(summary: "Summary", rejects: Path | None) -> None:
+    from fairshelf.files.sheets import write_sheet
+
     print(*summary.lines(), sep="\n")
+    if rejects and summary.refused_rows:
+        write_sheet(rejects, summary.refused_rows)
+        print(f"The refused rows are in {rejects}.")

@@ -8,6 +8,7 @@ import polars as pl
 from fairshelf.demo.simulator import Habits, Simulation, simulate
 from fairshelf.files.books import import_books
 from fairshelf.files.interactions import import_interactions
+from fairshelf.files.options import ImportOptions
 from fairshelf.settings import Settings
 from fairshelf.store.migrations import open_database
 
@@ -40,8 +41,5 @@ def stock_demo(settings: Settings) -> str:
 def stock(settings: Settings, simulation: Simulation) -> None:
     database = open_database(settings)
     for importer, frame in ((import_books, simulation.books), (import_interactions, simulation.interactions)):
-        path = settings.private_home() / "simulated.csv"
-        frame.write_csv(path)
-        importer(database, path, lambda *_: None)
-        path.unlink()
+        importer(database, frame.write_csv().encode(), ImportOptions(), lambda *_: None)
     database.close()

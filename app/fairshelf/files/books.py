@@ -1,55 +1,108 @@
 """Imports a catalogue."""
 
-from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
 
-from fairshelf.errors import explain
+from fairshelf.errors import InvalidError, explain, quoted
+from fairshelf.files import headings
+from fairshelf.files.book_rows import RowReader
+from fairshelf.files.cells import ROUNDED
+from fairshelf.files.checks import check_removal
+from fairshelf.files.options import ImportOptions
 from fairshelf.files.summary import Summary
-from fairshelf.files.table import LINE, read_table
+from fairshelf.files.table import LINE, Table
 from fairshelf.files.writing import in_chunks
-from fairshelf.isbns import valid_isbn
-from fairshelf.records import LIST_SEPARATOR, BookFields, BookRecord
-from fairshelf.store import books
+from fairshelf.records import BookRecord
+from fairshelf.store import books, sql
 from fairshelf.store.database import Database
 from fairshelf_model.library import Progress
 
 _BOOKS_IN_CHUNK = 5000
 
+Fields = dict[str, Any]
 
-def import_books(database: Database, path: Path, progress: Progress) -> Summary:
-    table = read_table(path, ["book_id"], list(BookFields.model_fields))
-    summary = Summary(ignored_columns=table.ignored)
-    described: dict[str, dict[str, Any]] = {}
-    bad_isbn_lines = []
-    for cells in table.frame.iter_rows(named=True):
-        line = cells.pop(LINE)
-        # Real catalogues hold mistyped ISBNs, and a book is worth having without one.
-        if cells.get("isbn") and not valid_isbn(cells["isbn"]):
-            bad_isbn_lines.append(line)
-            del cells["isbn"]
-        try:
-            fields = BookRecord.model_validate(_typed(cells)).model_dump(exclude_unset=True)
-        except ValidationError as error:
-            summary.refusals[line] = explain(error.errors()[0])
-            continue
-        book_id = fields.pop("book_id")
-        if book_id in described:
-            summary.unchanged += 1
-        if described.setdefault(book_id, fields) != fields:
-            summary.refusals[line] = f"book_id {book_id!r} is on an earlier line, with other details"
-    summary.stop_if_refused()
-    if bad_isbn_lines:
-        summary.notes.append(
-            f"{len(bad_isbn_lines):,} invalid ISBNs were left out, the first on line {bad_isbn_lines[0]}."
-        )
-    for connection, chunk in in_chunks(database, list(described.items()), _BOOKS_IN_CHUNK, progress):
+
+def import_books(database: Database, content: bytes, options: ImportOptions, progress: Progress) -> Summary:
+    summary = Summary(dry_run=options.dry_run)
+    table = Table(content, headings.BOOKS, options, summary)
+    described, lines = _read(table, options, summary)
+    with database.read() as connection:
+        # Some rules, such as ages in order, depend on fields that the file leaves as they are.
+        aged = 0
+        for batch in sql.batches(list(described)):
+            known = books.by_id(connection, batch)
+            for book_id in batch:
+                before = known.get(book_id) or books.Book(0, book_id, books.Status.MENTIONED, 0, 0)
+                if before.withdrawn:
+                    described[book_id].setdefault("hidden", False)
+                try:
+                    aged += books.revised(before, described[book_id]).min_age is not None
+                except InvalidError as error:
+                    summary.refuse(lines[book_id], str(error))
+        shown = books.shown_ids(connection) if options.sync else []
+    summary.settle_refusals(table, options)
+    gone = [book_id for book_id in shown if book_id not in described]
+    check_removal(len(gone), len(shown), "hide {:,} of {:,} books", options)
+
+    accepted = [(book_id, fields) for book_id, fields in described.items() if lines[book_id] not in summary.refusals]
+    for connection, chunk in in_chunks(database, accepted, _BOOKS_IN_CHUNK, options, progress):
         summary.include(books.describe(connection, dict(chunk)))
+    for connection, book_ids in in_chunks(database, gone, _BOOKS_IN_CHUNK, options, progress):
+        books.save(
+            connection,
+            (book._replace(hidden=True, withdrawn=True) for book in books.by_id(connection, book_ids).values()),
+        )
+    if options.sync:
+        summary.notes.append(f"{len(gone):,} books that the file no longer has were hidden.")
+    if accepted:
+        summary.notes.append(
+            f"{aged:,} of these books ({aged * 100 // len(accepted)}%) have an age. Only those are offered to children."
+        )
     return summary
 
 
-def _typed(cells: dict[str, Any]) -> dict[str, Any]:
-    for name in cells.keys() & books.LIST_FIELDS:
-        cells[name] = [value for value in (cells[name] or "").split(LIST_SEPARATOR) if value.strip()]
-    return {name: value for name, value in cells.items() if name != "hidden" or value is not None}
+def _read(table: Table, options: ImportOptions, summary: Summary) -> tuple[dict[str, Fields], dict[str, int]]:
+    frame = table.whole()
+    reader = RowReader(frame, options)
+    described: dict[str, Fields] = {}
+    lines: dict[str, int] = {}
+    for row in frame.iter_rows(named=True):
+        if (line := row.pop(LINE)) in summary.refusals:
+            continue
+        row = reader.read(line, row)
+        if row["book_id"] is None or ROUNDED.fullmatch(row["book_id"]):
+            summary.refuse(
+                line, "book_id is blank" if row["book_id"] is None else "book_id was rounded by a spreadsheet"
+            )
+            continue
+        try:
+            fields = BookRecord.model_validate(row).model_dump(exclude_unset=True)
+        except ValidationError as error:
+            summary.refuse(line, explain(error.errors()[0]))
+            continue
+        book_id = fields.pop("book_id")
+        earlier = described.setdefault(book_id, fields)
+        if lines.setdefault(book_id, line) == line:
+            continue
+        if earlier == fields or reader.derives_ids:
+            summary.unchanged += 1
+            _fold_into(earlier, fields)
+        else:
+            summary.refuse(line, f"book_id {book_id!r} is also on line {lines[book_id]}, with other details")
+    for what, cases in reader.left_out.items():
+        summary.notes.append(
+            f"Left out: {what} ({len(cases):,}), such as {quoted([cases[0][1]])} on line {cases[0][0]}."
+        )
+    if reader.derives_ids:
+        summary.notes.append(
+            "There is no id column, so each book's id is its ISBN, or is made from its title and authors."
+        )
+    return described, lines
+
+
+def _fold_into(earlier: Fields, later: Fields) -> None:
+    """Two listings of one book fill each other's gaps, and the higher starting age holds."""
+    ages = max(earlier, later, key=lambda fields: -1 if fields.get("min_age") is None else fields["min_age"])
+    ages = {name: ages[name] for name in ("min_age", "max_age") if name in ages}
+    earlier |= {name: value for name, value in later.items() if earlier.get(name) in (None, [])} | ages

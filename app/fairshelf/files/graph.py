@@ -1,15 +1,16 @@
 """Imports knowledge-graph triples."""
 
-from pathlib import Path
 from typing import Annotated
 
 import polars as pl
 from pydantic import Field
 
 from fairshelf.errors import InvalidError
-from fairshelf.files.checks import check_values
+from fairshelf.files import headings
+from fairshelf.files.checks import accepted, check_values
+from fairshelf.files.options import ImportOptions
 from fairshelf.files.summary import Summary
-from fairshelf.files.table import read_table
+from fairshelf.files.table import Table
 from fairshelf.files.writing import in_chunks
 from fairshelf.knowledge import BOOK_PREFIX
 from fairshelf.records import Line
@@ -23,27 +24,27 @@ _TRIPLES_IN_CHUNK = 25_000
 _Term = Annotated[Line, Field(max_length=220)]
 
 
-def import_graph(database: Database, path: Path, progress: Progress) -> Summary:
-    table = read_table(path, _COLUMNS, [])
-    summary = Summary(ignored_columns=table.ignored)
+def import_graph(database: Database, content: bytes, options: ImportOptions, progress: Progress) -> Summary:
+    summary = Summary(dry_run=options.dry_run)
+    table = Table(content, headings.GRAPH, options, summary)
+    frame = table.whole()
     for column in _COLUMNS:
-        check_values(table.frame, column, _Term, summary)
-    summary.stop_if_refused()
+        check_values(frame, column, _Term, summary)
+    summary.settle_refusals(table, options)
+    frame = accepted(frame, summary)
 
-    ends = pl.concat([table.frame["head"], table.frame["tail"]]).unique()
+    ends = pl.concat([frame["head"], frame["tail"]]).unique()
     named = ends.filter(ends.str.starts_with(BOOK_PREFIX)).str.strip_prefix(BOOK_PREFIX).to_list()
     with database.read() as connection:
         known = books.by_id(connection, named)
     if not known:
-        raise InvalidError(
-            f"No triple in {path.name} touches a known book. Write one as {BOOK_PREFIX}ID, and import books first."
-        )
+        raise InvalidError(f"No triple touches a known book. Write one as {BOOK_PREFIX}ID, and import books first.")
     summary.notes.append(f"The triples touch {len(known):,} books.")
     if len(known) < len(named):
         summary.notes.append(f"{len(named) - len(known):,} more books that they name are not in the store.")
 
     for connection, chunk in in_chunks(
-        database, table.frame.select(_COLUMNS).sort(_COLUMNS), _TRIPLES_IN_CHUNK, progress
+        database, frame.select(_COLUMNS).sort(_COLUMNS), _TRIPLES_IN_CHUNK, options, progress
     ):
         added = triples.add(connection, chunk.rows())
         summary.include(books.Outcome(added, 0, len(chunk) - added))

@@ -1,127 +1,135 @@
 """Imports interactions."""
 
-from pathlib import Path
+from collections.abc import Sequence
 
 import polars as pl
+import sqlalchemy as sa
 
 from fairshelf import clock
-from fairshelf.files.checks import check_values, refuse
+from fairshelf.errors import InvalidError, quoted
+from fairshelf.files import cells, headings
+from fairshelf.files.checks import check_removal, distinct
+from fairshelf.files.events import one_row_a_pair, read_events
+from fairshelf.files.options import ImportOptions
 from fairshelf.files.summary import Summary
-from fairshelf.files.table import read_table
+from fairshelf.files.table import Table
 from fairshelf.files.writing import in_chunks
-from fairshelf.records import KINDS, ZONELESS_TOLERANCE, BookId, Id
-from fairshelf.store import books, interactions, readers
+from fairshelf.store import anonymous, books, interactions, readers
 from fairshelf.store.database import Database
 from fairshelf_model.library import Kind, Progress
 
-_ROWS_IN_CHUNK = 25_000
-_OPTIONAL = ["rating", "kind", "timestamp"]
+_ROWS_IN_CHUNK = 50_000
+_IDS_IN_CHUNK = 10_000
 
 
-def import_interactions(database: Database, path: Path, progress: Progress) -> Summary:
-    table = read_table(path, ["user_id", "book_id"], _OPTIONAL)
-    summary = Summary(ignored_columns=table.ignored)
-    events = _parse(table.frame, summary)
-    summary.stop_if_refused()
+def import_interactions(database: Database, content: bytes, options: ImportOptions, progress: Progress) -> Summary:
+    summary = Summary(dry_run=options.dry_run)
+    table = Table(content, headings.INTERACTIONS, options, summary)
+    events = read_events(table, options, summary)
+    summary.settle_refusals(table, options)
+    named_isbn = "book_id" not in table.places
+    del table
     with database.read() as connection:
-        erased = readers.erasure_times(connection, events["user_id"].unique().to_list())
-    if erased:
-        erased_at = pl.col("user_id").replace_strict(erased, default=None, return_dtype=pl.Int64)
-        kept = events.filter(erased_at.is_null() | (pl.col("happened_at") > erased_at))
-        summary.notes.append(f"{len(events) - len(kept):,} rows of erased readers were left out.")
-        events = kept
-    rows = _one_row_a_pair(events)
-    summary.unchanged = len(events) - len(rows)
+        events = _without_erased(connection, events, summary)
+        own_ids = resolve_books(connection, events, named_isbn, options, summary)
+        is_anonymous = pl.col("user_id").is_in(options.anonymous)
+        events, loans = events.filter(~is_anonymous), events.filter(is_anonymous, kind=Kind.READ)
+        user_ids = distinct(events["user_id"])
+        book_keys = {book.book_id: book.key for book in books.by_id(connection, list(set(own_ids.values()))).values()}
+        reader_keys = readers.keys_of(connection, user_ids)
 
-    book_ids = events["book_id"].unique(maintain_order=True).to_list()
-    with database.write() as connection:
-        book_keys = books.keys_of(connection, book_ids, by_isbn=False)
-        unknown = [book_id for book_id in book_ids if book_id not in book_keys]
-        if unknown and books.has_catalogue(connection):
-            summary.notes.append(
-                f"{len(unknown):,} books are not in the catalogue, and stay off lists until a books file has them."
-            )
-        book_keys |= books.mention(connection, unknown)
-    rows = rows.with_columns(book=pl.col("book_id").replace_strict(book_keys, return_dtype=pl.Int32))
+        def keyed(frame: pl.DataFrame) -> pl.DataFrame:
+            keys = {text: book_keys.get(book_id) for text, book_id in own_ids.items()}
+            return frame.with_columns(book=_lookup("book_id", keys), reader=_lookup("user_id", reader_keys))
 
-    for connection, chunk in in_chunks(database, rows, _ROWS_IN_CHUNK, progress):
-        reader_keys = readers.enrol(connection, chunk["user_id"].unique(maintain_order=True).to_list())
-        keyed = chunk.with_columns(reader=pl.col("user_id").replace_strict(reader_keys), arrived_at=clock.now())
-        keys = list(reader_keys.values())
-        before = interactions.count_of_readers(connection, keys)
-        changed = interactions.merge(connection, keyed.select(interactions.Row._fields).sort("reader", "book").rows())
-        added = interactions.count_of_readers(connection, keys) - before
-        summary.include(books.Outcome(added, changed - added, len(chunk) - changed))
+        gone = _no_longer_there(connection, keyed(events), options) if options.sync else []
+
+    new_books = [book_id for book_id in dict.fromkeys(own_ids.values()) if book_id not in book_keys]
+    new_readers = [user_id for user_id in user_ids if user_id not in reader_keys]
+    for keys, new_ids, add in ((book_keys, new_books, books.mention), (reader_keys, new_readers, readers.enrol)):
+        if options.dry_run:
+            keys |= {name: -place for place, name in enumerate(new_ids, 1)}
+        for connection, batch in (
+            () if options.dry_run else in_chunks(database, new_ids, _IDS_IN_CHUNK, options, progress)
+        ):
+            keys |= add(connection, batch)
+
+    count, rows = len(events), one_row_a_pair(keyed(events), "reader", "book")
+    del events
+    summary.unchanged += count - len(rows)
+    if options.dry_run:
+        is_new = (pl.col("reader") < 0) | (pl.col("book") < 0)
+        rows, summary.added = rows.filter(~is_new), len(rows.filter(is_new))
+    for connection, chunk in in_chunks(database, rows, _ROWS_IN_CHUNK, options, progress):
+        columns = chunk.with_columns(arrived_at=clock.now(), from_file=True).select(interactions.Row._fields)
+        summary.include(interactions.merge_distinct(connection, columns.rows(), chunk["reader"].unique().to_list()))
+    for connection, pairs in in_chunks(database, gone, _IDS_IN_CHUNK, options, progress):
+        interactions.remove_pairs(connection, pairs)
+    if options.sync:
+        summary.notes.append(f"{len(gone):,} imported interactions that the file no longer has were removed.")
+    if len(loans):
+        counts = (
+            keyed(loans)
+            .filter(pl.col("book") >= 0)
+            .group_by("book", pl.col("happened_at").fill_null(interactions.UNDATED))
+            .len()
+        )
+        for connection, chunk in in_chunks(database, counts, _ROWS_IN_CHUNK, options, progress):
+            anonymous.add(connection, chunk.rows())
+        summary.notes.append(f"{len(loans):,} anonymous loans count for popularity only.")
     return summary
 
 
-def read_events(path: Path) -> pl.DataFrame:
-    """A file's interactions, checked as an import checks them, with one row for each reader and book."""
-    summary = Summary()
-    events = _parse(read_table(path, ["user_id", "book_id"], _OPTIONAL).frame, summary)
-    summary.stop_if_refused()
-    return _one_row_a_pair(events)
-
-
-def _parse(frame: pl.DataFrame, summary: Summary) -> pl.DataFrame:
-    frame = frame.with_columns(pl.lit(None, pl.String).alias(name) for name in _OPTIONAL if name not in frame.columns)
-    check_values(frame, "user_id", Id, summary)
-    check_values(frame, "book_id", BookId, summary)
-    text = pl.col("timestamp").str.replace(" ", "T").str.replace("Z$", "+00:00")
-    formats = ["%Y-%m-%dT%H:%M:%S%.f%:z", "%Y-%m-%dT%H:%M:%S%.f", "%Y-%m-%d"]
-    frame = frame.with_columns(
-        stars=pl.col("rating").cast(pl.Float64, strict=False),
-        code=pl.col("kind")
-        .fill_null("read")
-        .str.to_lowercase()
-        .replace_strict(KINDS, default=None, return_dtype=pl.Int8),
-        moment=pl.coalesce(
-            *(
-                text.str.to_datetime(form, time_unit="us", time_zone="UTC", strict=False).dt.epoch("us")
-                for form in formats
-            ),
-            pl.when(text.str.contains(r"^\d{9,10}$")).then(text.cast(pl.Int64, strict=False) * clock.SECOND),
-        ),
-    )
-    stars, moment, now = pl.col("stars"), pl.col("moment"), clock.now()
-    refuse(
-        frame,
-        pl.col("rating").is_not_null() & ~stars.is_between(1, 5).fill_null(False),
-        "rating",
-        "is not from 1 to 5",
-        summary,
-    )
-    refuse(frame, pl.col("code").is_null(), "kind", f"is not one of {', '.join(KINDS)}", summary)
-    refuse(frame, stars.is_not_null() & (pl.col("code") != Kind.READ), "kind", "can't have a rating", summary)
-    refuse(
-        frame,
-        pl.col("timestamp").is_not_null() & moment.is_null(),
-        "timestamp",
-        "is not like 2024-03-31 or 2024-03-31T14:00:00Z",
-        summary,
-    )
-    refuse(
-        frame,
-        moment > now + ZONELESS_TOLERANCE.total_seconds() * clock.SECOND,
-        "timestamp",
-        "is in the future",
-        summary,
-    )
-    return frame.select("user_id", "book_id", kind="code", rating="stars", happened_at=moment.clip(upper_bound=now))
-
-
-def _one_row_a_pair(events: pl.DataFrame) -> pl.DataFrame:
-    """Keeps the event that the store would keep, so that a second import finds nothing to change."""
-    rated, moment = pl.col("rating").is_not_null(), pl.col("happened_at")
-    pair = pl.struct("user_id", "book_id")
-    events = events.with_columns(rated_at=pl.when(rated).then(moment), repeated=pair.is_duplicated())
-    standing = [pl.col("kind") != Kind.VIEW, moment, pl.col("kind")]
-    folded = (
-        events.filter("repeated")
-        .group_by("user_id", "book_id")
-        .agg(
-            pl.col("kind", "happened_at").sort_by(standing).last(),
-            pl.col("rating", "rated_at").sort_by(rated, moment, maintain_order=True).last(),
+def resolve_books(
+    connection: sa.Connection, events: pl.DataFrame, named_isbn: bool, options: ImportOptions, summary: Summary
+) -> dict[str, str]:
+    """The store's id for each book in the file: the exact id or, in a column of ISBNs, the book with that ISBN."""
+    texts = distinct(events["book_id"])
+    exact = books.keys_of(connection, texts, by_isbn=False)
+    own_ids, found = {text: text for text in texts}, set(exact)
+    are_isbns = len(exact) < len(texts) and (named_isbn or cells.holds_isbns(texts))
+    if are_isbns:
+        isbns = {text: isbn for text in texts if text not in exact and (isbn := cells.repaired_isbn(text))}
+        keys = books.keys_of(connection, list(set(isbns.values())))
+        ids = books.ids_of(connection, list(keys.values()))
+        own_ids |= {text: ids[keys[isbn]] if isbn in keys else isbn for text, isbn in isbns.items()}
+        found |= {text for text, isbn in isbns.items() if isbn in keys}
+    missing = [text for text in texts if text not in found]
+    if missing and books.has_catalogue(connection):
+        rows = len(events.filter(pl.col("book_id").is_in(missing)))
+        # ISBNs mean the same in every system, so if any is found, the others are just books that we lack.
+        if rows > len(events) / 2 and len(missing) > len(found) and not (are_isbns and found) and not options.force:
+            raise InvalidError(
+                f"Nothing was imported: most of these books, such as {quoted(missing, 3)}, are not in the catalogue. "
+                "Is it the right column (--column book_id=HEADING)? If so, add --force."
+            )
+        summary.notes.append(
+            f"{rows:,} rows name {len(missing):,} books that are not in the catalogue. "
+            "They are kept, and those books stay off lists until a books file has them."
         )
-    )
-    return pl.concat([events.filter(~pl.col("repeated")).select(folded.columns), folded]).sort("user_id", "book_id")
+    return own_ids
+
+
+def _lookup(column: str, keys: dict[str, int] | dict[str, int | None]) -> pl.Expr:
+    return pl.col(column).replace_strict(keys, default=None, return_dtype=pl.Int32) if keys else pl.lit(None, pl.Int32)
+
+
+def _without_erased(connection: sa.Connection, events: pl.DataFrame, summary: Summary) -> pl.DataFrame:
+    erased = readers.erasure_times(connection, distinct(events["user_id"]))
+    if not erased:
+        return events
+    erased_at = pl.col("user_id").replace_strict(erased, default=None, return_dtype=pl.Int64)
+    kept = events.filter(erased_at.is_null() | (pl.col("happened_at") > erased_at))
+    summary.notes.append(f"{len(events) - len(kept):,} rows of erased readers were left out.")
+    return kept
+
+
+def _no_longer_there(
+    connection: sa.Connection, keyed: pl.DataFrame, options: ImportOptions
+) -> Sequence[tuple[int, int]]:
+    """Only what files brought: a feed knows nothing of the ratings that an app has sent."""
+    schema = {"reader": pl.Int32, "book": pl.Int32}
+    stored = pl.concat(pl.DataFrame(pairs, schema, orient="row") for pairs in interactions.imported_pairs(connection))
+    gone = stored.join(keyed, on=list(schema), how="anti")
+    check_removal(len(gone), len(stored), "remove {:,} of {:,} imported interactions", options)
+    return gone.rows()

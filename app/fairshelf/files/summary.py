@@ -1,29 +1,60 @@
 """What an import did, or why it did nothing."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from heapq import nsmallest
+from typing import TYPE_CHECKING, Any
 
-from fairshelf.errors import InvalidError
+from fairshelf.errors import InvalidError, quoted
+from fairshelf.files.options import ImportOptions
 from fairshelf.store.books import Outcome
+
+if TYPE_CHECKING:
+    from fairshelf.files.table import Table
 
 _REFUSALS_SHOWN = 10
 
 
 @dataclass
 class Summary(Outcome):
+    dry_run: bool = False
     refusals: dict[int, str] = field(default_factory=dict)
     """The cause for each refused line."""
+    refused_rows: list[Sequence[str]] = field(default_factory=list)
+    """Those rows under the file's header, with their causes, where they were skipped."""
     ignored_columns: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
-    def stop_if_refused(self) -> None:
-        if self.refusals:
-            first = [f"  line {line}: {self.refusals[line]}" for line in sorted(self.refusals)[:_REFUSALS_SHOWN]]
-            verdict = f"Nothing was imported. Mend the refused rows ({len(self.refusals):,}) and try again."
-            raise InvalidError("\n".join([verdict, *first]))
+    def refuse(self, line: int, cause: str) -> None:
+        self.refusals.setdefault(line, cause)
+
+    def settle_refusals(self, table: "Table", options: ImportOptions) -> None:
+        """Called once the whole file is checked, before anything is written."""
+        if not self.refusals:
+            return
+        # A sync would take a refused row for one that the file no longer has.
+        if options.sync or not options.skip_bad_rows:
+            remedy = "" if options.sync else ", or take the good ones with --skip-bad-rows FILE"
+            verdict = f"Nothing was imported. Mend the refused rows ({len(self.refusals):,}){remedy}."
+            raise InvalidError("\n".join([verdict, *self._first_refusals()]))
+        rows = zip(sorted(self.refusals), table.rows_on(self.refusals), strict=True)
+        self.refused_rows = [["refused because", *table.headings], *([self.refusals[line], *row] for line, row in rows)]
 
     def lines(self) -> list[str]:
         counts = f"{self.added:,} added, {self.updated:,} updated, {self.unchanged:,} unchanged"
-        lines = [f"{counts}, {len(self.refusals):,} refused."]
+        lines = [f"{'Dry run; nothing was changed: ' * self.dry_run}{counts}, {len(self.refusals):,} refused."]
         if self.ignored_columns:
-            lines.append(f"Ignored columns: {', '.join(map(repr, self.ignored_columns))}.")
-        return lines + self.notes
+            lines.append(f"Ignored columns: {quoted(self.ignored_columns, 40)}.")
+        return [lines[0], *self._first_refusals(), *lines[1:], *self.notes]
+
+    def as_json(self) -> dict[str, Any]:
+        counts = {
+            "added": self.added,
+            "updated": self.updated,
+            "unchanged": self.unchanged,
+            "refused": len(self.refusals),
+        }
+        return counts | {"ignored_columns": self.ignored_columns, "report": self.lines()}
+
+    def _first_refusals(self) -> list[str]:
+        return [f"  line {line}: {self.refusals[line]}" for line in nsmallest(_REFUSALS_SHOWN, self.refusals)]

@@ -1,36 +1,110 @@
-"""Reads a file into columns of text, each row with its line number."""
+"""A file as columns of trimmed text under our field names, a batch at a time."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from pathlib import Path
+import re
+from collections.abc import Collection, Iterator, Sequence
+from itertools import chain, zip_longest
 
 import polars as pl
 
 from fairshelf.errors import InvalidError, quoted
+from fairshelf.files.formats import Batch, read_batches, unpacked
+from fairshelf.files.headings import Layout
+from fairshelf.files.options import ImportOptions
+from fairshelf.files.summary import Summary
 
 LINE = "line number"
+FORMULA_START = "[=+\\-@\t\r]"
+
+_MOST_TITLE_ROWS = 20
+_FOOTER = re.compile(r"((grand )?totals?|sum):?|```|\(\d+ rows?\)", re.IGNORECASE)
 
 
-@dataclass(frozen=True)
 class Table:
-    frame: pl.DataFrame
-    """The known columns, trimmed, with blank cells as null, and LINE."""
-    ignored: list[str]
+    def __init__(self, content: bytes, layout: Layout, options: ImportOptions, summary: Summary) -> None:
+        self._content, self._options, self._summary = unpacked(content), options, summary
+        self._batches = self._read()
+        lines, rows = next(self._batches, ([], []))
+        if options.columns:
+            self.headings, start = options.columns.split(","), 0
+        else:
+            start = _header_place(rows[:_MOST_TITLE_ROWS], layout, options.column) + 1
+            self.headings = [heading.strip() for heading in rows[start - 1]]
+        self.places = layout.match(self.headings, options.column)
+        if missing := layout.missing(self.places, options.column):
+            raise InvalidError(f"--columns lacks {quoted(missing)}.")
+        self._batches = chain([(lines[start:], rows[start:])], self._batches)
+        summary.ignored_columns = [
+            name for place, name in enumerate(self.headings) if name and place not in self.places.values()
+        ]
+
+    def frames(self) -> Iterator[pl.DataFrame]:
+        """Blank cells are null. Blank rows and repeats of the header are left out."""
+        width, fields = len(self.headings), list(self.places)
+        for lines, rows in self._batches:
+            lines, rows = self._without_footer(lines, rows)
+            columns = list(
+                zip_longest(
+                    *(row[: width + 20] for row in rows) if max(map(len, rows), default=0) > width + 20 else rows,
+                    fillvalue="",
+                )
+            )
+            for extra in filter(any, columns[width:]):
+                for line in (line for line, cell in zip(lines, extra, strict=True) if cell.strip()):
+                    self._summary.refuse(line, f"it has more than the header's {width} cells; is a separator unquoted?")
+            cells = {
+                field: columns[place] if place < len(columns) else [""] * len(rows)
+                for field, place in self.places.items()
+            }
+            frame = pl.DataFrame({**cells, LINE: lines}, {**dict.fromkeys(fields, pl.String), LINE: pl.Int32})
+            frame = frame.with_columns(_cleaned(frame[field]) for field in fields)
+            is_header = pl.all_horizontal(
+                pl.col(field).eq_missing(self.headings[place]) for field, place in self.places.items()
+            )
+            yield frame.filter(pl.any_horizontal(pl.col(fields).is_not_null()), ~is_header)
+
+    def whole(self) -> pl.DataFrame:
+        return pl.concat(self.frames())
+
+    def rows_on(self, wanted: Collection[int]) -> list[Sequence[str]]:
+        """As they are in the file."""
+        return [row for lines, rows in self._read() for line, row in zip(lines, rows, strict=True) if line in wanted]
+
+    def _without_footer(self, lines: Sequence[int], rows: list[Sequence[str]]) -> Batch:
+        last = next((place for place in reversed(range(len(rows))) if "".join(rows[place]).strip()), None)
+        if last is None or not _FOOTER.fullmatch(rows[last][0].strip()):
+            return lines, rows
+        if len(rows[last]) == len(self.headings) and all(rows[last]):
+            return lines, rows
+        self._summary.notes.append(f"Line {lines[last]} was taken for a footer, and left out.")
+        return lines[:last], rows[:last]
+
+    def _read(self) -> Iterator[Batch]:
+        try:
+            yield from read_batches(self._content, self._options)
+        except UnicodeError as error:
+            raise InvalidError(f"The file's text can't be decoded ({error}). Give its --encoding.") from None
 
 
-def read_table(path: Path, required: Sequence[str], optional: Sequence[str]) -> Table:
-    try:
-        frame = pl.read_csv(path.read_bytes(), infer_schema=False)
-    except pl.exceptions.PolarsError as error:
-        raise InvalidError(f"{path.name} can't be read as CSV: {str(error).splitlines()[0]}") from None
-    if missing := [name for name in required if name not in frame.columns]:
+def _header_place(rows: Sequence[Sequence[str]], layout: Layout, chosen: Sequence[str]) -> int:
+    """The early row that names most fields, so that titles above it are passed over."""
+    matches = [layout.match(row, chosen) for row in rows]
+    filled = [place for place, row in enumerate(rows) if "".join(row).strip()]
+    if not filled:
+        raise InvalidError("The file is empty.")
+    best = max(filled, key=lambda place: len(matches[place]))
+    if missing := layout.missing(matches[best], chosen):
+        example = ",".join(group[0] for group in layout.required)
         raise InvalidError(
-            f"{path.name} has no column {quoted(missing)}. Its first line names {quoted(frame.columns)}."
+            f"No column is known as {quoted(missing)}; the file starts with {quoted(rows[best], 8)}. Map a heading "
+            "with --column FIELD=HEADING or, if there is no header, name the columns in order, "
+            f"as in --columns {example}."
         )
-    known = [name for name in (*required, *optional) if name in frame.columns]
-    height = 1 + pl.sum_horizontal(pl.all().str.count_matches("\n", literal=True))
-    cells = frame.select(pl.col(known).str.strip_chars().replace("", None), (height.cum_sum() - height + 2).alias(LINE))
-    return Table(
-        cells.filter(pl.any_horizontal(pl.col(known).is_not_null())),
-        [name for name in frame.columns if name not in known],
-    )
+    return best
+
+
+def _cleaned(cells: pl.Series) -> pl.Series:
+    cells = cells.str.strip_chars()
+    # Spreadsheets and exports keep text as text by writing ="0123" or '=text.
+    if cells.str.contains("^[=']").any():
+        cells = cells.str.replace('^="(.*)"$', "$1").str.replace(f"^'('*{FORMULA_START})", "$1")
+    return cells.replace("", None)

@@ -5,10 +5,13 @@ from contextlib import suppress
 
 from fairshelf.bundles import Bundles
 from fairshelf.errors import FairshelfError
+from fairshelf.files.importers import IMPORTERS
+from fairshelf.files.options import ImportOptions
 from fairshelf.jobs.processes import exit_on_sigterm, receive_work
 from fairshelf.jobs.running import running
 from fairshelf.jobs.trainer_link import start_trainer
 from fairshelf.jobs.training import train_and_publish
+from fairshelf.store import jobs
 from fairshelf.store.database import Database
 from fairshelf_model.config import TrainingConfig
 
@@ -18,5 +21,14 @@ if __name__ == "__main__":
     settings, claimed = receive_work()
     database = Database(settings)
     # The job's row carries the message.
-    with suppress(FairshelfError), running(database, claimed.job_id) as job, start_trainer() as trainer:
-        train_and_publish(database, Bundles(settings), trainer, TrainingConfig.model_validate(claimed.options), job)
+    with suppress(FairshelfError), running(database, claimed.job_id) as job:
+        if claimed.kind == "train":
+            with start_trainer() as trainer:
+                train_and_publish(
+                    database, Bundles(settings), trainer, TrainingConfig.model_validate(claimed.options), job
+                )
+        else:
+            with database.read() as connection:
+                content = jobs.upload_of(connection, job.job_id)
+            options = ImportOptions.model_validate(claimed.options["options"])
+            job.result = IMPORTERS[claimed.options["what"]](database, content, options, job.report).as_json()

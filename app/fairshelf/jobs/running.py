@@ -19,6 +19,7 @@ class RunningJob:
         self.job_id, self._observer = job_id, observer
         self.state = "Starting", 0.0
         self.stopped = False
+        self.result: dict[str, Any] | None = None
 
     def report(self, stage: str, done: float) -> None:
         if self.stopped:
@@ -41,7 +42,7 @@ def running(database: Database, job_id: str, observer: Progress = lambda *_: Non
     try:
         yield job
         with database.write() as connection:
-            jobs.finish(connection, job_id, "succeeded")
+            jobs.finish(connection, job_id, "succeeded", result=job.result)
     except BaseException as error:
         with suppress(UnavailableError), database.write() as connection:
             jobs.finish(connection, job_id, "failed", error=_cause(error))
@@ -56,7 +57,7 @@ def run_here(database: Database, kind: str, options: dict[str, Any], observer: P
     """Waits for the running job, if any, then takes the turn for work done in this process."""
     while True:
         with database.write() as connection:
-            if jobs.is_idle(connection):
+            if jobs.may_start(connection, kind):
                 job_id = jobs.enqueue(connection, kind, options)
                 jobs.start(connection, job_id)
                 break

@@ -6,7 +6,7 @@ import numpy as np
 
 from fairshelf.errors import ConflictError
 from fairshelf.knowledge import build_graphs
-from fairshelf.store import books, histories, sql, triples
+from fairshelf.store import anonymous, books, histories, sql, triples
 from fairshelf.store.books import Book
 from fairshelf.store.database import Database
 from fairshelf.store.schema import readers
@@ -27,8 +27,10 @@ def take_snapshot(database: Database) -> Snapshot:
         catalogue = books.changed_since(connection, -1)
         reader_count = sql.next_key(connection, readers)
         interactions = histories.of_everyone(connection, reader_count)
+        work_of = np.array([book.work for book in catalogue], np.int32)
+        loans = anonymous.read_all(connection, work_of)
         imported = triples.read_all(connection)
     if not catalogue:
         raise ConflictError("There are no books to learn from. Run `fairshelf import books FILE` first.")
-    interactions = by_work(interactions, np.array([book.work for book in catalogue], np.int32))
-    return Snapshot(change, catalogue, Library(reader_count, interactions, *build_graphs(catalogue, imported)))
+    graphs = build_graphs(catalogue, imported)
+    return Snapshot(change, catalogue, Library(reader_count, by_work(interactions, work_of), *graphs, loans))

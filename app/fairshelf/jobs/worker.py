@@ -43,12 +43,14 @@ def _claim(database: Database) -> Job | None:
     # Looking needs no lock, and nearly always finds nothing.
     with database.read() as connection:
         unfinished = jobs.unfinished(connection)
-    if not unfinished or any(job.status == "running" and not jobs.is_abandoned(job) for job in unfinished):
+    if not any(job.status == "queued" or jobs.is_abandoned(job) for job in unfinished):
         return None
     with database.write() as connection:
-        if jobs.is_idle(connection) and (queued := jobs.unfinished(connection)):
-            jobs.start(connection, queued[0].job_id)
-            return queued[0]
+        jobs.may_start(connection, "train")
+        for job in jobs.unfinished(connection):
+            if job.status == "queued" and jobs.may_start(connection, job.kind):
+                jobs.start(connection, job.job_id)
+                return job
     return None
 
 

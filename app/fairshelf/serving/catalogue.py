@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairshelf.errors import NotFoundError
-from fairshelf.isbns import spellings
+from fairshelf.isbns import core, valid_isbn
 from fairshelf.serving.index import Index
 from fairshelf.serving.series import Volumes
 from fairshelf.store.books import Book, Status
@@ -17,7 +17,15 @@ from fairshelf_model.arrays import Floats, Ints, Mask
 from fairshelf_model.library import Interactions
 
 _FACTS = np.dtype(
-    [("status", "i1"), ("work", "i4"), ("hidden", "?"), ("min_age", "f4"), ("max_age", "f4"), ("added_at", "i8")]
+    [
+        ("status", "i1"),
+        ("work", "i4"),
+        ("hidden", "?"),
+        ("withdrawn", "?"),
+        ("min_age", "f4"),
+        ("max_age", "f4"),
+        ("added_at", "i8"),
+    ]
 )
 
 
@@ -39,7 +47,8 @@ class Catalogue:
             books[book.key : book.key + 1] = [book]
         facts = np.concatenate([self.facts, np.zeros(len(books) - len(self.facts), _FACTS)])
         facts[keys] = [
-            (book.status, book.work, book.hidden, book.min_age, book.max_age, book.added_at) for book in changed
+            (book.status, book.work, book.hidden, book.withdrawn, book.min_age, book.max_age, book.added_at)
+            for book in changed
         ]
         return Catalogue(
             books, self.rows | {book.book_id: book.key for book in changed}, facts, self.index.updated(books, keys)
@@ -63,12 +72,13 @@ class Catalogue:
         status = self.facts["status"]
         # With no catalogue at all, books are simply their ids.
         shown: Mask = status == (Status.MENTIONED if (status == Status.MENTIONED).all() else Status.DESCRIBED)
+        shown &= ~self.facts["withdrawn"]
         return shown
 
     @cached_property
     def listed(self) -> Mask:
-        """The works that a list may hold. Hiding any edition hides the work."""
-        return self.works(self.offered) & ~self.works(self.facts["hidden"])
+        """The works that a list may hold. Hiding any edition hides the work; one that left a feed goes alone."""
+        return self.works(self.offered) & ~self.works(self.facts["hidden"] & ~self.facts["withdrawn"])
 
     @cached_property
     def ages(self) -> tuple[Floats, Floats]:
@@ -106,8 +116,8 @@ class Catalogue:
         row = self.rows.get(book_id)
         if row is not None and self.books[row].status == Status.DESCRIBED:
             return row
-        if by_isbn := [int(found) for form in spellings(book_id) for found in self.index.find("isbn", form)[0]]:
-            return min(by_isbn)
+        if (isbn := valid_isbn(book_id)) and len(found := self.index.find("isbn", core(isbn))[0]):
+            return int(found.min())
         return None if row is None or self.books[row].status == Status.DELETED else row
 
     def row_of(self, book_id: str) -> int:

@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 import polars as pl
 
+from fairshelf.isbns import core
 from fairshelf.store.books import Book
 from fairshelf.text import WORD, fold, label, language_code
 from fairshelf_model.arrays import Floats, Ints, Mask, offsets_of
@@ -17,7 +18,7 @@ FACETS: dict[str, Callable[[Book], Iterable[str]]] = {
     "genre": lambda book: map(label, book.genres),
     "tag": lambda book: map(fold, book.tags),
     "language": lambda book: [language_code(book.language)] if book.language else [],
-    "isbn": lambda book: [book.isbn] if book.isbn else [],
+    "isbn": lambda book: map(core, book.isbns),
 }
 _SEARCHED: list[tuple[float, Callable[[Book], str | None]]] = [
     (4, lambda book: book.title),

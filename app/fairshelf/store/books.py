@@ -9,13 +9,13 @@ import sqlalchemy as sa
 
 from fairshelf import clock
 from fairshelf.errors import InvalidError, NotFoundError
-from fairshelf.isbns import spellings
+from fairshelf.isbns import core, valid_isbn
 from fairshelf.records import LIST_SEPARATOR, BookFields
 from fairshelf.store import sql
-from fairshelf.store.schema import books
+from fairshelf.store.schema import books, isbns
 from fairshelf.store.state import next_change
 
-LIST_FIELDS = ("authors", "genres", "tags")
+LIST_FIELDS = ("authors", "genres", "other_isbns", "tags")
 
 
 class Status(IntEnum):
@@ -43,12 +43,19 @@ class Book(NamedTuple):
     year: int | None = None
     language: str | None = None
     isbn: str | None = None
+    other_isbns: tuple[str, ...] = ()
     min_age: int | None = None
     max_age: int | None = None
     tags: tuple[str, ...] = ()
     description: str | None = None
     image_url: str | None = None
     hidden: bool = False
+    withdrawn: bool = False
+    """Hidden because a feed no longer had it, and so shown again if it returns."""
+
+    @property
+    def isbns(self) -> tuple[str, ...]:
+        return (self.isbn, *self.other_isbns) if self.isbn else self.other_isbns
 
 
 def fields_of(book: Book) -> dict[str, Any]:
@@ -84,21 +91,25 @@ def by_id(connection: sa.Connection, book_ids: Sequence[str]) -> dict[str, Book]
 def keys_of(connection: sa.Connection, book_ids: Sequence[str], by_isbn: bool = True) -> dict[str, int]:
     """Of those that are in the catalogue. An exact id wins over a spelling of an ISBN."""
 
-    def matching(column: sa.Column[str], values: Sequence[str]) -> dict[str, int]:
-        query = (
-            sa.select(column, books.c.key).where(books.c.status == Status.DESCRIBED.value).order_by(books.c.key.desc())
-        )
-        return {
-            value: key
-            for batch in sql.batches(values)
-            for value, key in connection.execute(query.where(column.in_(batch)))
-        }
-
-    keys = matching(books.c.book_id, book_ids)
-    if by_isbn and (forms := [(text, form) for text in book_ids if text not in keys for form in spellings(text)]):
-        found = matching(books.c.isbn, [form for _, form in forms])
-        keys |= {text: found[form] for text, form in forms if form in found}
+    query = sa.select(books.c.book_id, books.c.key).where(books.c.status == Status.DESCRIBED.value)
+    keys: dict[str, int] = dict(sql.where_in(connection, query, books.c.book_id, book_ids))
+    if by_isbn and (
+        cores := {text: core(isbn) for text in book_ids if text not in keys and (isbn := valid_isbn(text))}
+    ):
+        first = sa.select(isbns.c.core, sa.func.min(isbns.c.book)).group_by(isbns.c.core)
+        found = dict(sql.where_in(connection, first, isbns.c.core, list(cores.values())))
+        keys |= {text: found[number] for text, number in cores.items() if number in found}
     return keys
+
+
+def ids_of(connection: sa.Connection, keys: Sequence[int]) -> dict[int, str]:
+    return dict(sql.where_in(connection, sa.select(books.c.key, books.c.book_id), books.c.key, keys))
+
+
+def shown_ids(connection: sa.Connection) -> list[str]:
+    return list(
+        connection.scalars(sa.select(books.c.book_id).where(books.c.status == Status.DESCRIBED.value, ~books.c.hidden))
+    )
 
 
 def get(connection: sa.Connection, book_id: str) -> Book:
@@ -162,14 +173,15 @@ def revised(book: Book, fields: Mapping[str, Any]) -> Book:
     values: dict[str, Any] = {
         name: tuple(value) if name in LIST_FIELDS else None if value == "" else value for name, value in fields.items()
     }
-    after = book._replace(status=Status.DESCRIBED, **values)
+    after = book._replace(status=Status.DESCRIBED, withdrawn=book.withdrawn and "hidden" not in fields, **values)
     if after.min_age is not None and after.max_age is not None and after.min_age > after.max_age:
         raise InvalidError(f"Book {book.book_id!r} would have min_age above max_age. Set both.")
     return after
 
 
 def save(connection: sa.Connection, changed: Iterable[Book]) -> None:
-    rows: list[list[Any]] = [list(book) for book in changed]
+    saved = list(changed)
+    rows: list[list[Any]] = [list(book) for book in saved]
     if not rows:
         return
     change = next_change(connection)
@@ -182,6 +194,9 @@ def save(connection: sa.Connection, changed: Iterable[Book]) -> None:
     sql.execute_many(
         connection, insert.on_conflict_do_update(index_elements=["key"], set_=updates), [tuple(row) for row in rows]
     )
+    for batch in sql.batches([book.key for book in saved]):
+        connection.execute(sa.delete(isbns).where(isbns.c.book.in_(batch)))
+    sql.load(connection, isbns, list({(core(isbn), book.key) for book in saved for isbn in book.isbns}))
 
 
 def _read(connection: sa.Connection, query: sa.Select[Any]) -> list[Book]:

@@ -1,5 +1,6 @@
 """Connections and transactions, alike on SQLite and PostgreSQL."""
 
+import fcntl
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -36,6 +37,7 @@ class Database:
         except ImportError:
             raise InvalidError("PostgreSQL needs its driver. Install Fairshelf with the postgres extra.") from None
         sa.event.listen(self._engine, "connect", self._prepare)
+        self._file = url.database if self.is_local else None
         self._writer = threading.Lock()
 
     def close(self) -> None:
@@ -58,20 +60,33 @@ class Database:
             yield connection
 
     @contextmanager
-    def write(self) -> Iterator[sa.Connection]:
+    def write(self, commit: bool = True) -> Iterator[sa.Connection]:
         """Writers take turns, so change numbers and keys are given out in commit order."""
-        with self._writer, self._transaction("BEGIN IMMEDIATE" if self.is_local else "BEGIN") as connection:
+        with self._turn(), self._transaction("BEGIN IMMEDIATE" if self.is_local else "BEGIN", commit) as connection:
             if not self.is_local:
                 connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_WRITE_LOCK})")
             yield connection
 
     @contextmanager
-    def _transaction(self, begin: str) -> Iterator[sa.Connection]:
+    def _turn(self) -> Iterator[None]:
+        """SQLite's waiters poll, and would starve behind an import's chunks; these locks hand over in turn."""
+        if self._file is None:
+            yield
+            return
+        with self._writer, open(f"{self._file}-queue", "a") as queue, open(f"{self._file}-turn", "a") as turn:  # noqa: PTH123
+            # Whoever waits holds the queue, so a writer that has just finished can't go again ahead of them.
+            fcntl.flock(queue, fcntl.LOCK_EX)
+            fcntl.flock(turn, fcntl.LOCK_EX)
+            fcntl.flock(queue, fcntl.LOCK_UN)
+            yield
+
+    @contextmanager
+    def _transaction(self, begin: str, commit: bool = True) -> Iterator[sa.Connection]:
         with self.read() as connection:
             connection.exec_driver_sql(begin)
             yield connection
             # After an exception, returning the connection to the pool rolls it back.
-            connection.exec_driver_sql("COMMIT")
+            connection.exec_driver_sql("COMMIT" if commit else "ROLLBACK")
 
     def _prepare(self, connection: Any, _: object) -> None:
         if self.is_local:

@@ -32,6 +32,8 @@ def delete(connection: sa.Connection, book_ids: Sequence[str], with_interactions
         for batch in sql.batches(list(doomed)):
             connection.execute(sa.delete(schema.interactions).where(schema.interactions.c.book.in_(batch)))
         readers.mark_changed(connection, affected)
+    for batch in sql.batches(list(doomed)):
+        connection.execute(sa.delete(schema.anonymous_loans).where(schema.anonymous_loans.c.book.in_(batch)))
     _regroup(connection, _leaving(connection, list(doomed.values())))
     books.save(
         connection, (Book(key, book.book_id, Status.DELETED, key, book.added_at) for key, book in doomed.items())

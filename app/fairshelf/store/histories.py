@@ -1,6 +1,6 @@
 """Reading interactions as arrays, for one reader, for many or for all."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,6 +8,8 @@ import sqlalchemy as sa
 
 from fairshelf import clock
 from fairshelf.records import Profile
+from fairshelf.store import sql
+from fairshelf.store.database import Database
 from fairshelf.store.interactions import UNDATED
 from fairshelf.store.schema import books, interactions, readers
 from fairshelf_model.library import Interactions
@@ -40,12 +42,12 @@ class Entry(NamedTuple):
 
 
 def of_user(connection: sa.Connection, user_id: str) -> Reader:
-    rows = _rows(connection.execute(_OF_USER, {"user_id": user_id}))
+    rows = sql.raw_rows(connection.execute(_OF_USER, {"user_id": user_id}))
     if not rows:
         return NOBODY
     key, profile, first = rows[0][:3]
     history = NOBODY.history if first is None else _ordered([row[2:] for row in rows])
-    return Reader(key, history, Profile.model_validate_json(profile) if profile else _NO_PROFILE)
+    return Reader(key, history, _profile(profile))
 
 
 def entries_of(
@@ -61,14 +63,14 @@ def entries_of(
 
 
 def of_readers(connection: sa.Connection, keys: Sequence[int]) -> Interactions:
-    return _ordered(_rows(connection.execute(_OF_KEYS.where(interactions.c.reader.in_(keys)))))
+    return _ordered(sql.raw_rows(connection.execute(_OF_KEYS.where(interactions.c.reader.in_(keys)))))
 
 
 def of_everyone(connection: sa.Connection, reader_count: int) -> Interactions:
     """In pieces, since a row is several times larger as Python objects than in an array."""
     pieces = [
         _ordered(
-            _rows(
+            sql.raw_rows(
                 connection.execute(_OF_KEYS.where(interactions.c.reader.between(first, first + _READERS_AT_ONCE - 1)))
             )
         )
@@ -77,9 +79,24 @@ def of_everyone(connection: sa.Connection, reader_count: int) -> Interactions:
     return Interactions.joined(pieces)
 
 
-def _rows(result: sa.CursorResult[Any]) -> Sequence[Any]:
-    with result:
-        return result.cursor.fetchall()
+def each_reader(database: Database) -> Iterator[tuple[str, Reader]]:
+    """A few thousand at a time, each lot as it then stands."""
+    with database.read() as connection:
+        count = sql.next_key(connection, readers)
+    for first in range(0, count, _READERS_AT_ONCE):
+        keys = range(first, first + _READERS_AT_ONCE)
+        with database.snapshot() as connection:
+            query = sa.select(readers.c.key, readers.c.user_id, readers.c.profile).where(readers.c.user_id.is_not(None))
+            people, everything = (
+                sorted(sql.where_in(connection, query, readers.c.key, keys)),
+                of_readers(connection, keys),
+            )
+        for key, user_id, profile in people:
+            yield user_id, Reader(key, everything.of_reader(key), _profile(profile))
+
+
+def _profile(text: str | None) -> Profile:
+    return Profile.model_validate_json(text) if text else _NO_PROFILE
 
 
 def _ordered(rows: Sequence[Any]) -> Interactions:

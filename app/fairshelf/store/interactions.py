@@ -1,6 +1,6 @@
 """Writing interactions. A reader and a book have one row, whatever order its events arrive in."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
@@ -8,11 +8,13 @@ import sqlalchemy as sa
 from fairshelf import clock
 from fairshelf.errors import InvalidError, quoted
 from fairshelf.records import KINDS, Interaction
-from fairshelf.store import books, readers, sql
+from fairshelf.store import books, readers, schema, sql
+from fairshelf.store.books import Outcome
 from fairshelf.store.schema import interactions
 from fairshelf_model.library import Kind
 
 UNDATED = -(2**62)
+_READERS_AT_ONCE = 5000
 
 
 class Row(NamedTuple):
@@ -23,6 +25,8 @@ class Row(NamedTuple):
     rating: float | None
     rated_at: int | None
     arrived_at: int
+    from_file: bool
+    """Whether feeds alone have written it, and so may take it away."""
 
 
 def record(connection: sa.Connection, events: Sequence[Interaction], keep_unknown: bool = False) -> int:
@@ -55,18 +59,49 @@ def record(connection: sa.Connection, events: Sequence[Interaction], keep_unknow
                 event.rating,
                 rated_at,
                 arrival,
+                False,
             )
         )
-    merge(connection, rows)
+    if sql.execute_many(connection, _merging(sql.insert(connection, interactions)), rows):
+        readers.mark_changed(connection, list(reader_keys.values()))
     return len(rows)
 
 
-def merge(connection: sa.Connection, rows: Sequence[Sequence[Any]]) -> int:
-    """Folds rows shaped like `Row` into the table, and counts those that changed it."""
-    changed = sql.execute_many(connection, _merging(sql.insert(connection, interactions)), rows)
+def merge_distinct(connection: sa.Connection, rows: Sequence[Sequence[Any]], reader_keys: Sequence[int]) -> Outcome:
+    """Folds in rows shaped like `Row`, at most one for a reader and a book."""
+    count = sa.select(sa.func.count()).select_from(interactions)
+
+    def stored() -> int:
+        return sum(found for (found,) in sql.where_in(connection, count, interactions.c.reader, reader_keys))
+
+    if before := stored():
+        changed = sql.upsert_distinct(connection, interactions, _merging, rows)
+        added = stored() - before
+    else:
+        sql.load(connection, interactions, rows)
+        added = changed = len(rows)
     if changed:
-        readers.mark_changed(connection, list({row[0] for row in rows}))
-    return changed
+        readers.mark_changed(connection, reader_keys)
+    return Outcome(added, changed - added, len(rows) - changed)
+
+
+def imported_pairs(connection: sa.Connection) -> Iterator[Sequence[tuple[int, int]]]:
+    query = sa.select(interactions.c.reader, interactions.c.book).where(interactions.c.from_file)
+    for first in range(0, sql.next_key(connection, schema.readers) + 1, _READERS_AT_ONCE):
+        yield sql.raw_rows(
+            connection.execute(query.where(interactions.c.reader.between(first, first + _READERS_AT_ONCE - 1)))
+        )
+
+
+def remove_pairs(connection: sa.Connection, pairs: Sequence[tuple[int, ...]]) -> None:
+    """Of a reader and a book, unless an app has written to the row meanwhile."""
+    own = (
+        (interactions.c.reader == sa.bindparam("who"))
+        & (interactions.c.book == sa.bindparam("what"))
+        & interactions.c.from_file
+    )
+    connection.execute(sa.delete(interactions).where(own), [{"who": reader, "what": book} for reader, book in pairs])
+    readers.mark_changed(connection, list({reader for reader, _ in pairs}))
 
 
 def remove(connection: sa.Connection, user_id: str, book_id: str | None) -> None:
@@ -93,13 +128,6 @@ def readers_of(connection: sa.Connection, book_keys: Sequence[int]) -> list[int]
     )
 
 
-def count_of_readers(connection: sa.Connection, keys: Sequence[int]) -> int:
-    count = sa.select(sa.func.count()).select_from(interactions)
-    return sum(
-        connection.execute(count.where(interactions.c.reader.in_(batch))).scalar_one() for batch in sql.batches(keys)
-    )
-
-
 def _merging(insert: sql.Insert) -> sql.Insert:
     """The kind and the rating each keep their latest value, so a later loan or view leaves a rating alone."""
     old, new = interactions.c, insert.excluded
@@ -117,5 +145,7 @@ def _merging(insert: sql.Insert) -> sql.Insert:
     winners = {"kind": new_kind, "happened_at": new_kind, "rating": new_rating, "rated_at": new_rating}
     updates = {name: sa.case((wins, new[name]), else_=old[name]) for name, wins in winners.items()}
     return insert.on_conflict_do_update(
-        index_elements=["reader", "book"], set_={**updates, "arrived_at": new.arrived_at}, where=new_kind | new_rating
+        index_elements=["reader", "book"],
+        set_={**updates, "arrived_at": new.arrived_at, "from_file": old.from_file & new.from_file},
+        where=new_kind | new_rating,
     )

@@ -1,4 +1,4 @@
-"""The job queue. One job runs at a time, and one that stops reporting is taken for dead."""
+"""The job queue. One job of a kind runs at a time, and one that stops reporting is taken for dead."""
 
 import uuid
 from typing import Any, Literal, NamedTuple
@@ -7,11 +7,11 @@ import sqlalchemy as sa
 
 from fairshelf import clock
 from fairshelf.errors import NotFoundError
-from fairshelf.store.schema import jobs
+from fairshelf.store.schema import jobs, uploads
 
 JobStatus = Literal["queued", "running", "succeeded", "rejected", "failed", "cancelled"]
 
-SECONDS_OF_SILENCE = 20
+SECONDS_OF_SILENCE = 15
 
 
 class Job(NamedTuple):
@@ -23,6 +23,7 @@ class Job(NamedTuple):
     stage: str | None
     error: str | None
     model_version: str | None
+    result: dict[str, Any] | None
     created_at: int
     started_at: int | None
     alive_at: int | None
@@ -41,11 +42,27 @@ def unfinished(connection: sa.Connection) -> list[Job]:
     return [Job(*row) for row in connection.execute(query)]
 
 
-def enqueue(connection: sa.Connection, kind: str, options: dict[str, Any]) -> str:
+def enqueue_training(connection: sa.Connection, config: dict[str, Any]) -> str:
     """Asking again for what is already waiting returns that job."""
     for job in unfinished(connection):
-        if (job.status, job.kind, job.options) == ("queued", kind, options):
+        if (job.status, job.kind, job.options) == ("queued", "train", config):
             return job.job_id
+    return enqueue(connection, "train", config)
+
+
+def enqueue_upload(connection: sa.Connection, options: dict[str, Any], content: bytes) -> str:
+    """The file waits in the database, where a worker on any machine finds it, until the job ends."""
+    job_id = enqueue(connection, "import", options)
+    connection.execute(sa.insert(uploads).values(job_id=job_id, content=content))
+    return job_id
+
+
+def upload_of(connection: sa.Connection, job_id: str) -> bytes:
+    content: bytes = connection.execute(sa.select(uploads.c.content).where(uploads.c.job_id == job_id)).scalar_one()
+    return content
+
+
+def enqueue(connection: sa.Connection, kind: str, options: dict[str, Any]) -> str:
     job_id = uuid.uuid4().hex
     values = {"job_id": job_id, "kind": kind, "options": options, "status": "queued", "progress": 0}
     connection.execute(sa.insert(jobs).values(**values, created_at=clock.now()))
@@ -56,12 +73,12 @@ def is_abandoned(job: Job) -> bool:
     return job.status == "running" and (job.alive_at or 0) < clock.now() - SECONDS_OF_SILENCE * clock.SECOND
 
 
-def is_idle(connection: sa.Connection) -> bool:
-    """Whether a job may start. Marks abandoned ones as failed."""
+def may_start(connection: sa.Connection, kind: str) -> bool:
+    """Training waits for any job, so that it never sees half an import. Marks abandoned jobs as failed."""
     running = [job for job in unfinished(connection) if job.status == "running"]
     for job in filter(is_abandoned, running):
         finish(connection, job.job_id, "failed", error="Its worker stopped. Start the job again.")
-    return all(map(is_abandoned, running))
+    return not any(kind in ("train", job.kind) for job in running if not is_abandoned(job))
 
 
 def start(connection: sa.Connection, job_id: str) -> None:
@@ -80,6 +97,7 @@ def finish(connection: sa.Connection, job_id: str, status: JobStatus, **outcome:
     """False if the job had already ended."""
     if status in ("succeeded", "rejected"):
         outcome["progress"] = 1
+    connection.execute(sa.delete(uploads).where(uploads.c.job_id == job_id))
     return _update_running(connection, job_id, status=status, stage=None, finished_at=clock.now(), **outcome)
 
 

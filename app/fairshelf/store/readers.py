@@ -16,9 +16,7 @@ from fairshelf_model.arrays import Ints
 
 
 def keys_of(connection: sa.Connection, user_ids: Sequence[str]) -> dict[str, int]:
-    query = sa.select(readers.c.user_id, readers.c.key)
-    found = (connection.execute(query.where(readers.c.user_id.in_(batch))) for batch in sql.batches(user_ids))
-    return {user_id: key for batch in found for user_id, key in batch}
+    return dict(sql.where_in(connection, sa.select(readers.c.user_id, readers.c.key), readers.c.user_id, user_ids))
 
 
 def enrol(connection: sa.Connection, user_ids: Sequence[str]) -> dict[str, int]:
@@ -26,9 +24,7 @@ def enrol(connection: sa.Connection, user_ids: Sequence[str]) -> dict[str, int]:
     keys = keys_of(connection, user_ids)
     if new_ids := [user_id for user_id in user_ids if user_id not in keys]:
         added = list(enumerate(new_ids, sql.next_key(connection, readers)))
-        connection.execute(
-            sa.insert(readers), [{"key": key, "user_id": user_id, "change": 0} for key, user_id in added]
-        )
+        sql.load(connection, readers, [(key, user_id, None, 0) for key, user_id in added])
         keys.update((user_id, key) for key, user_id in added)
     return keys
 
@@ -51,16 +47,12 @@ def erase(connection: sa.Connection, user_id: str) -> None:
         connection.execute(sa.delete(interactions).where(interactions.c.reader == key))
         connection.execute(sa.update(readers).where(readers.c.key == key).values(user_id=None, profile=None))
         mark_changed(connection, [key])
-    note_erasures(connection, [(_digest(user_id), clock.now())])
-
-
-def note_erasures(connection: sa.Connection, rows: Sequence[tuple[str, int]]) -> int:
     insert = sql.insert(connection, erasures)
     later = insert.excluded.erased_at > erasures.c.erased_at
     update = insert.on_conflict_do_update(
         index_elements=["digest"], set_={"erased_at": insert.excluded.erased_at}, where=later
     )
-    return sql.execute_many(connection, update, rows)
+    sql.execute_many(connection, update, [(_digest(user_id), clock.now())])
 
 
 def erasure_times(connection: sa.Connection, user_ids: Sequence[str]) -> dict[str, int]:
@@ -68,11 +60,8 @@ def erasure_times(connection: sa.Connection, user_ids: Sequence[str]) -> dict[st
     if connection.scalar(sa.select(erasures.c.digest).limit(1)) is None:
         return {}
     by_digest = {_digest(user_id): user_id for user_id in user_ids}
-    found = (
-        connection.execute(sa.select(erasures).where(erasures.c.digest.in_(batch)))
-        for batch in sql.batches(list(by_digest))
-    )
-    return {by_digest[digest]: erased_at for batch in found for digest, erased_at in batch}
+    found = sql.where_in(connection, sa.select(erasures), erasures.c.digest, list(by_digest))
+    return {by_digest[digest]: erased_at for digest, erased_at in found}
 
 
 def _digest(user_id: str) -> str:

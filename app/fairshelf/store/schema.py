@@ -36,14 +36,24 @@ books = sa.Table(
     sa.Column("publisher", sa.Text),
     sa.Column("year", sa.Integer),
     sa.Column("language", sa.Text),
-    sa.Column("isbn", sa.Text, index=True),
+    sa.Column("isbn", sa.Text),
+    sa.Column("other_isbns", sa.Text),
     sa.Column("min_age", sa.SmallInteger),
     sa.Column("max_age", sa.SmallInteger),
     sa.Column("tags", sa.Text),
     sa.Column("description", sa.Text),
     sa.Column("image_url", sa.Text),
     sa.Column("hidden", sa.Boolean, nullable=False),
+    sa.Column("withdrawn", sa.Boolean, nullable=False),
     sa.Column("change", sa.BigInteger, nullable=False, index=True),
+)
+
+isbns = sa.Table(
+    "isbns",
+    metadata,
+    sa.Column("core", sa.Text, primary_key=True),
+    sa.Column("book", sa.Integer, sa.ForeignKey("books.key"), primary_key=True, index=True),
+    sqlite_with_rowid=False,
 )
 
 readers = sa.Table(
@@ -72,6 +82,16 @@ interactions = sa.Table(
     sa.Column("rating", sa.Double),
     sa.Column("rated_at", sa.BigInteger),
     sa.Column("arrived_at", sa.BigInteger, nullable=False),
+    sa.Column("from_file", sa.Boolean, nullable=False),
+    sqlite_with_rowid=False,
+)
+
+anonymous_loans = sa.Table(
+    "anonymous_loans",
+    metadata,
+    sa.Column("book", sa.Integer, sa.ForeignKey("books.key"), primary_key=True),
+    sa.Column("happened_at", sa.BigInteger, primary_key=True),
+    sa.Column("loans", sa.Integer, nullable=False),
     sqlite_with_rowid=False,
 )
 
@@ -106,8 +126,16 @@ jobs = sa.Table(
     sa.Column("stage", sa.Text),
     sa.Column("error", sa.Text),
     sa.Column("model_version", sa.Text),
+    sa.Column("result", sa.JSON),
     sa.Column("created_at", sa.BigInteger, nullable=False),
     sa.Column("started_at", sa.BigInteger),
     sa.Column("alive_at", sa.BigInteger),
     sa.Column("finished_at", sa.BigInteger),
+)
+
+uploads = sa.Table(
+    "uploads",
+    metadata,
+    sa.Column("job_id", sa.Text, sa.ForeignKey("jobs.job_id"), primary_key=True),
+    sa.Column("content", sa.LargeBinary, nullable=False),
 )

@@ -24,18 +24,19 @@ def upgrade() -> None:
         sa.Column("year", sa.Integer(), nullable=True),
         sa.Column("language", sa.Text(), nullable=True),
         sa.Column("isbn", sa.Text(), nullable=True),
+        sa.Column("other_isbns", sa.Text(), nullable=True),
         sa.Column("min_age", sa.SmallInteger(), nullable=True),
         sa.Column("max_age", sa.SmallInteger(), nullable=True),
         sa.Column("tags", sa.Text(), nullable=True),
         sa.Column("description", sa.Text(), nullable=True),
         sa.Column("image_url", sa.Text(), nullable=True),
         sa.Column("hidden", sa.Boolean(), nullable=False),
+        sa.Column("withdrawn", sa.Boolean(), nullable=False),
         sa.Column("change", sa.BigInteger(), nullable=False),
         sa.PrimaryKeyConstraint("key"),
         sa.UniqueConstraint("book_id", name=op.f("books_book_id")),
     )
     op.create_index(op.f("books_by_change"), "books", ["change"], unique=False)
-    op.create_index(op.f("books_by_isbn"), "books", ["isbn"], unique=False)
     op.create_index(op.f("books_by_work"), "books", ["work"], unique=False)
     op.create_table(
         "erasures",
@@ -53,6 +54,7 @@ def upgrade() -> None:
         sa.Column("stage", sa.Text(), nullable=True),
         sa.Column("error", sa.Text(), nullable=True),
         sa.Column("model_version", sa.Text(), nullable=True),
+        sa.Column("result", sa.JSON(), nullable=True),
         sa.Column("created_at", sa.BigInteger(), nullable=False),
         sa.Column("started_at", sa.BigInteger(), nullable=True),
         sa.Column("alive_at", sa.BigInteger(), nullable=True),
@@ -97,6 +99,18 @@ def upgrade() -> None:
         sqlite_with_rowid=False,
     )
     op.create_table(
+        "anonymous_loans",
+        sa.Column("book", sa.Integer(), nullable=False),
+        sa.Column("happened_at", sa.BigInteger(), nullable=False),
+        sa.Column("loans", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["book"],
+            ["books.key"],
+        ),
+        sa.PrimaryKeyConstraint("book", "happened_at"),
+        sqlite_with_rowid=False,
+    )
+    op.create_table(
         "interactions",
         sa.Column("reader", sa.Integer(), nullable=False),
         sa.Column("book", sa.Integer(), nullable=False),
@@ -105,6 +119,7 @@ def upgrade() -> None:
         sa.Column("rating", sa.Double(), nullable=True),
         sa.Column("rated_at", sa.BigInteger(), nullable=True),
         sa.Column("arrived_at", sa.BigInteger(), nullable=False),
+        sa.Column("from_file", sa.Boolean(), nullable=False),
         sa.ForeignKeyConstraint(
             ["book"],
             ["books.key"],
@@ -115,5 +130,27 @@ def upgrade() -> None:
         ),
         sa.PrimaryKeyConstraint("reader", "book"),
         sqlite_with_rowid=False,
+    )
+    op.create_table(
+        "isbns",
+        sa.Column("core", sa.Text(), nullable=False),
+        sa.Column("book", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["book"],
+            ["books.key"],
+        ),
+        sa.PrimaryKeyConstraint("core", "book"),
+        sqlite_with_rowid=False,
+    )
+    op.create_index(op.f("isbns_by_book"), "isbns", ["book"], unique=False)
+    op.create_table(
+        "uploads",
+        sa.Column("job_id", sa.Text(), nullable=False),
+        sa.Column("content", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["job_id"],
+            ["jobs.job_id"],
+        ),
+        sa.PrimaryKeyConstraint("job_id"),
     )
     op.execute("INSERT INTO state (key, change) VALUES (0, 0)")

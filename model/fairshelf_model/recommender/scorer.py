@@ -1,6 +1,6 @@
 """The one scorer behind HTTP, evaluation and the ranker's training lists."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -42,6 +42,8 @@ class Recommender:
     paths: Paths
     entities: Entities
     ranker: Ranker | None
+    anonymous_reads: Floats = field(default_factory=lambda: np.zeros(0, np.float32))
+    """They count for a reader who has liked nothing, and for nothing else."""
 
 
 class Ranking(NamedTuple):
@@ -62,6 +64,10 @@ class Scorer:
         self.recommender, self._retriever = recommender, retriever
         self._vectors = vectors or recommender.embeddings
         self.log_popularity = np.log1p(recommender.popularity)
+        anonymous = np.pad(
+            recommender.anonymous_reads, (0, len(recommender.popularity) - len(recommender.anonymous_reads))
+        )
+        self._appeal = np.log1p(recommender.popularity + anonymous)
         self._nearness_weights = np.maximum(recommender.popularity, 1) ** -0.5
 
     def recommend(
@@ -77,7 +83,7 @@ class Scorer:
         )
         shortlist = max(shortlist, 2 * count)
         if not len(liked.books):
-            appeal = self.log_popularity if favoured is None else self.log_popularity + np.float32(_FAVOUR) * favoured
+            appeal = self._appeal if favoured is None else self._appeal + np.float32(_FAVOUR) * favoured
             books = largest(np.where(allowed, appeal, np.float32(-np.inf)), shortlist)
             scores = appeal[books]
         elif self.recommender.ranker is None:

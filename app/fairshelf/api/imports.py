@@ -1,0 +1,67 @@
+from typing import Annotated, Literal
+
+from fastapi import Body, Query
+from pydantic import Field
+from typing_extensions import TypedDict
+
+from fairshelf.api.admin import JobStarted
+from fairshelf.api.routing import Served, SizeLimit, router
+from fairshelf.files.options import ImportOptions
+from fairshelf.keys import Access
+from fairshelf.records import Id, Record
+from fairshelf.serving.shelf_matching import import_shelf
+from fairshelf.store import jobs
+
+for_apps = router(Access.APP, "Readers")
+for_admins = router(Access.ADMIN, "Admin")
+
+_FILE = Body(media_type="application/octet-stream", description="The file itself.")
+
+
+class ShelfOptions(Record):
+    dry_run: bool = False
+    dates: Literal["day-first", "month-first"] | None = Field(
+        None, description="For a file that a spreadsheet has saved."
+    )
+
+
+class Unmatched(TypedDict):
+    line: int
+    title: str
+    authors: list[str]
+
+
+class ShelfResult(TypedDict):
+    added: int
+    updated: int
+    unchanged: int
+    unmatched: list[Unmatched]
+
+
+@for_admins.post("/admin/imports/{kind}", status_code=202)
+def upload(
+    service: Served,
+    kind: Literal["books", "interactions", "graph"],
+    query: Annotated[ImportOptions, Query()],
+    body: Annotated[bytes, _FILE, SizeLimit(100)],
+) -> JobStarted:
+    """Imports the file as a job, whose `result` is the summary."""
+    with service.database.write() as connection:
+        return {"job_id": jobs.enqueue_upload(connection, {"what": kind, "options": query.model_dump()}, body)}
+
+
+@for_apps.post("/users/{user_id}/shelf")
+def upload_shelf(
+    service: Served, user_id: Id, query: Annotated[ShelfOptions, Query()], body: Annotated[bytes, _FILE]
+) -> ShelfResult:
+    """Takes the reader's export from Goodreads or StoryGraph."""
+    options = ImportOptions(**query.model_dump())
+    summary, unmatched = import_shelf(
+        service.database, service.live.view.catalogue, user_id, body, options, add_missing=False
+    )
+    return {
+        "added": summary.added,
+        "updated": summary.updated,
+        "unchanged": summary.unchanged,
+        "unmatched": [{"line": row.line, "title": row.title, "authors": row.authors} for row in unmatched],
+    }

@@ -1,0 +1,80 @@
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from fairshelf.serving.exports import Rows
+    from fairshelf.serving.live import View
+    from fairshelf.store.database import Database
+
+app = typer.Typer(
+    help="Write the store, or what the model says, to files.", no_args_is_help=True, rich_markup_mode=None
+)
+
+File = Annotated[Path, typer.Argument(metavar="FILE", help="CSV, gzipped if it ends in .gz; - is standard output.")]
+
+
+@app.command()
+def store(folder: Path) -> None:
+    """Everything, with the active and previous models: a backup, or the way to another database."""
+    from fairshelf.bundles import Bundles
+    from fairshelf.cli.common import load_settings, progress_bar
+    from fairshelf.files.archive import export_store
+    from fairshelf.store.migrations import open_database
+
+    settings = load_settings()
+    with progress_bar("Writing") as progress:
+        counts = export_store(open_database(settings), Bundles(settings), folder, progress)
+    print(f"Wrote {counts['books']:,} books and {counts['interactions']:,} interactions to {folder}.")
+
+
+@app.command()
+def books(file: File) -> None:
+    """The catalogue, in the plain form."""
+    from fairshelf.serving.exports import book_rows
+
+    _export(file, lambda _, view: book_rows(view), needs_model=False)
+
+
+@app.command()
+def interactions(file: File) -> None:
+    """Every read and rating, in the plain form."""
+    from fairshelf.serving.exports import interaction_rows
+
+    _export(file, interaction_rows, needs_model=False)
+
+
+@app.command()
+def ratings(file: File) -> None:
+    """Every book's debiased rating."""
+    from fairshelf.serving.exports import rating_rows
+
+    _export(file, lambda _, view: rating_rows(view), needs_model=True)
+
+
+@app.command()
+def recommendations(file: File, n: Annotated[int, typer.Option(min=1, max=100)] = 10) -> None:
+    """A list for every reader, as for a newsletter."""
+    from fairshelf.serving.exports import recommendation_rows
+
+    _export(file, lambda database, view: recommendation_rows(database, view, n), needs_model=True)
+
+
+def _export(file: Path, rows: "Callable[[Database, View], Rows]", needs_model: bool) -> None:
+    from fairshelf.bundles import Bundles
+    from fairshelf.cli.common import load_settings
+    from fairshelf.files.sheets import write_sheet
+    from fairshelf.serving.live import Live
+    from fairshelf.store.migrations import open_database
+
+    settings = load_settings()
+    database = open_database(settings)
+    live = Live(database, Bundles(settings))
+    if needs_model:
+        live.follow_model()
+    live.follow_data()
+    count = write_sheet(file, rows(database, live.view.with_model() if needs_model else live.view))
+    print(f"Wrote {count:,} rows.", file=sys.stderr if str(file) == "-" else sys.stdout)

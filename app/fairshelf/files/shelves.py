@@ -1,0 +1,66 @@
+"""Reads one reader's export from Goodreads or StoryGraph. Reviews and notes are never read."""
+
+from typing import NamedTuple
+
+import polars as pl
+
+from fairshelf.files import cells, dates, headings
+from fairshelf.files.checks import accepted, check_values
+from fairshelf.files.events import stars_of, unless_blank, with_moments
+from fairshelf.files.options import ImportOptions
+from fairshelf.files.summary import Summary
+from fairshelf.files.table import LINE, Table
+from fairshelf.records import Line
+from fairshelf.text import label
+from fairshelf_model.library import Kind
+
+_READ = ("read", "currently reading", "paused")
+_GIVEN_UP = ("did not finish", "dnf", "abandoned", "gave up", "unfinished")
+
+
+class ShelfRow(NamedTuple):
+    line: int
+    title: str
+    authors: list[str]
+    isbns: list[str]
+    kind: Kind
+    rating: float | None
+    happened_at: int | None
+
+
+def read_shelf(content: bytes, options: ImportOptions, summary: Summary) -> list[ShelfRow]:
+    table = Table(content, headings.SHELF, options, summary)
+    frame = table.whole()
+    frame = frame.with_columns(
+        pl.lit(None, pl.String).alias(name) for name in headings.SHELF.fields if name not in frame
+    )
+    frame = frame.with_columns(pl.col("title", "authors").str.replace_all(r"\s+", " "), pl.col("status").fill_null(""))
+    check_values(frame, "title", Line, summary)
+    check_values(frame.drop_nulls("authors"), "authors", Line, summary)
+    # StoryGraph allows a quarter of a star, which is as low as our scale goes.
+    number = pl.col("rating").str.replace(",", ".").cast(pl.Float64, strict=False)
+    frame = frame.with_columns(rating=pl.when(number.is_between(0, 1, "none")).then(pl.lit("1")).otherwise("rating"))
+    moments = dates.split_moments(
+        frame.select(pl.coalesce(unless_blank("read_on"), unless_blank("added_on"))).to_series()
+    )
+    frame = with_moments(frame.with_columns(stars=stars_of(frame, "1-5", summary)).hstack(moments), options, summary)
+    summary.settle_refusals(table, options)
+    return [
+        ShelfRow(
+            row[LINE],
+            row["title"],
+            cells.split_names(row["authors"] or "", bars_only=False, inverted=False),
+            [isbn for name in ("isbn", "isbn13") if (isbn := cells.repaired_isbn(row[name] or ""))],
+            _kind(label(row["status"]), row["stars"]),
+            row["stars"],
+            row["happened_at"],
+        )
+        for row in accepted(frame, summary).iter_rows(named=True)
+    ]
+
+
+def _kind(status: str, stars: float | None) -> Kind:
+    """Any shelf of the reader's own making holds books that they mean to read."""
+    if status in _GIVEN_UP:
+        return Kind.DISMISS
+    return Kind.READ if status in _READ or stars else Kind.WANT
