@@ -1,5 +1,6 @@
 """What to expect of each book before its own ratings are counted: eq. 6."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +16,9 @@ from fairshelf_model.ratings.trait_prior import fit_trait_prior
 _DAMPING_RATERS = 5
 _TRAIT_INPUTS = 3
 _BIAS_VARIANCE = 0.2
+_LEARNED_SHARE_OF_TASTE = 0.1
+"""From a few ratings each, the factors learn only a small part of readers' tastes."""
+_MOST_KEPT_VARIANCE = 0.016
 
 
 class BookPrior(NamedTuple):
@@ -38,16 +42,11 @@ def fit_book_prior(
     The factors on the network's inputs only bring each near a spread of one.
     """
     by_traits = fit_trait_prior(traits, scores.vote_mean - mean, scores.vote_precision, random)
-    owners, counts = group_by_reader(ratings)
     sizes = np.bincount(ratings.books, minlength=traits.book_count)
     rated = sizes > 0
     reach = (np.log1p(sizes) - np.log1p(sizes[rated]).mean()) / 2
 
-    def of_other_books(values: Floats) -> Floats:
-        """The mean over each rater's other books. The edge back is hidden, or a book would copy itself."""
-        own = values[ratings.books]
-        return (sum_by(owners, own, len(counts))[owners] - own) / (counts[owners] + 1)
-
+    of_other_books = partial(_of_other_books, ratings)
     messages = [
         3 * (ratings.stars - votes.corrected),
         np.log(votes.record),
@@ -89,13 +88,13 @@ def fit_book_prior(
 
 
 def natural_audience(
-    traits: KnowledgeGraph, tally: Tally, taste_variance: float, random: np.random.Generator
+    ratings: Ratings, traits: KnowledgeGraph, tally: Tally, taste_variance: float, random: np.random.Generator
 ) -> Floats:
     """The part of a book's raters' apparent bias that its score keeps.
 
     Readers who keep to one genre or author and rate it highly look generous, when they may simply
     like it: only outsiders say otherwise, and they have tastes too. So the bias that a book's traits
-    predict is kept, as far as the taste measured in this library could account for it, and no further.
+    and neighbours predict is kept, as far as the taste measured in this library could account for it, and no further.
     """
     counts = tally.counts.sum((1, 2))
     if taste_variance <= 0:
@@ -103,8 +102,20 @@ def natural_audience(
     bias = (tally.totals[:, 0] - tally.totals[:, 1]) / np.maximum(counts, 1)
     precision = counts / _BIAS_VARIANCE
     weights = counts / (counts + _DAMPING_RATERS)
-    expected = fit_trait_prior(traits, bias - np.average(bias, weights=weights), precision, random).shift
+    bias -= np.average(bias, weights=weights)
+    expected = fit_trait_prior(traits, bias, precision, random).shift
+    left = weights * (bias - expected)
+    nearby = sum_by(ratings.books, _of_other_books(ratings, left), len(counts)) / (counts + _DAMPING_RATERS)
+    expected += nearby * max(nearby @ left / (nearby @ (weights * nearby) + 1e-9), 0)
+    taste_variance = min(taste_variance / _LEARNED_SHARE_OF_TASTE, _MOST_KEPT_VARIANCE)
     share = min(taste_variance / max(float(np.average(expected**2, weights=weights)), 1e-9), 1)
     limit = 3 * taste_variance**0.5
     kept: Floats = np.clip(share * expected, -limit, limit)
     return kept
+
+
+def _of_other_books(ratings: Ratings, values: Floats) -> Floats:
+    """For each rating, the mean over its rater's other books. The edge back is hidden, or a book would copy itself."""
+    owners, counts = group_by_reader(ratings)
+    own = values[ratings.books]
+    return (sum_by(owners, own, len(counts))[owners] - own) / (counts[owners] + 1)

@@ -7,7 +7,7 @@ import numpy as np
 
 from fairshelf_model.arrays import Floats, Ints, sum_by
 
-READER_INPUTS = 4
+READER_INPUTS = 5
 
 
 def reader_inputs(book_features: Floats, owners: Ints, counts: Ints) -> Floats:

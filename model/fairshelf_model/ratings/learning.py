@@ -6,6 +6,7 @@ from copy import deepcopy
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from fairshelf_model.arrays import Floats, Ints, Mask
 from fairshelf_model.config import RatingConfig
@@ -24,6 +25,7 @@ _MOST_ROUNDS = 25
 _PATIENCE = 3
 _TASTE_RATE = 0.005
 _TASTE_DECAY = 0.5
+_SMOOTHING_STEPS = 2
 _HIDDEN_SHARE = 0.2
 _MOST_HIDDEN = 100_000
 
@@ -74,7 +76,13 @@ def fit_taste(
     # Rare traits, such as an author, say most about whom a book will suit.
     rarity = traits.entity_sizes()[traits.entities] ** -0.5
     links = Edges(traits.books, traits.entities, (book_count, traits.entity_count)).weighted(rarity)
-    network, edges = TasteNetwork(shape, links, config.factors, config.convolution), Edges(owners, books, shape)
+    edges = Edges(owners, books, shape)
+    shared = edges.weighted((np.bincount(owners)[owners] * np.bincount(books)[books]) ** -0.5)
+    company = torch.randn(book_count, config.factors)
+    for _ in range(_SMOOTHING_STEPS * config.convolution):
+        company = shared.to_columns(shared.to_rows(company))
+    company = functional.normalize(company - company.mean(0))
+    network = TasteNetwork(shape[0], company, links, config.convolution)
     book_scale = tensor((np.bincount(books, minlength=book_count)[:, None] + 1.0) ** -0.5)
 
     def factors(visible: Mask) -> tuple[Tensor, Tensor]:

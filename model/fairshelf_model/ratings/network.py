@@ -42,12 +42,13 @@ def agreement_loss(prior: Tensor, observed: Tensor, noise_variance: Tensor) -> T
 class TasteNetwork(nn.Module):
     """Eq. 12 and 13: reader and book factors, from one convolution each way over the rating graph."""
 
-    def __init__(self, shape: tuple[int, int], links: Adjacency, factors: int, convolution: bool) -> None:
+    def __init__(self, readers: int, company: Tensor, links: Adjacency, convolution: bool) -> None:
+        """`company` is (books, factors), and alike for books that share raters."""
         super().__init__()
-        self.links = links
-        self.book_table = nn.Parameter(0.01 * torch.randn(shape[1], factors))
+        self.links, factors = links, company.shape[1]
+        self.book_table = nn.Parameter(0.25 * company)
         self.trait_table = nn.Parameter(0.1 * torch.randn(len(links.by_column.offsets) - 1, factors))
-        self.reader_table = None if convolution else nn.Parameter(0.1 * torch.randn(shape[0], factors))
+        self.reader_table = None if convolution else nn.Parameter(0.1 * torch.randn(readers, factors))
         self.reader_network = Dense(factors, factors, factors)
         self.book_network = Dense(2 * factors, factors, factors)
         # Both start near the identity, so that a surprise at one book first reaches the books like it.

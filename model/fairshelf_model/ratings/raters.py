@@ -13,7 +13,7 @@ from fairshelf_model.arrays import Floats, Ints, sum_by
 from fairshelf_model.library import Ratings
 from fairshelf_model.ratings.heads import PriorHead, reader_inputs
 
-_SPREAD_PRIOR_RATINGS = 10
+_SPREAD_PRIOR_RATINGS = 20
 _MOST_PRECISION = 1.4
 """However steady a reader seems, they count for at most this many ordinary ones."""
 _RATINGS_TO_HALF_TRUST = 0.25

@@ -23,6 +23,7 @@ _USUAL_MEAN = 3.8
 _USUAL_NOISE_VARIANCE = 0.65
 _USUAL_BIAS_VARIANCE = 0.18
 _PRIOR_COUNT = 5
+_COMPANY_DAMPING = 20
 _MOST_PASSES = 25
 _SETTLED = 0.001
 
@@ -86,14 +87,15 @@ def train_ratings(
     owners, counts = group_by_reader(ratings)
     if len(ratings):
         progress("Priors from the catalogue and the rating graph", 0.25)
-        _learn_priors(fit, traits, votes, scores, config, random)
+        _learn_book_prior(fit, traits, votes, scores, config, random)
+        _learn_bias_prior(fit, raters, scores, config, random)
         raters, votes, tally, scores = fit.settle(learn_spreads=False)
 
     progress("Taste factors", 0.6)
     surprises = votes.corrected - scores.quality[ratings.books]
     taste, plain_error, taste_error = fit_taste(owners, ratings.books, surprises, traits, config, random)
     if plain_error and taste_error:
-        fit.books.audience[:-1] = natural_audience(traits, tally, plain_error**2 - taste_error**2, random)
+        fit.books.audience[:-1] = natural_audience(ratings, traits, tally, plain_error**2 - taste_error**2, random)
     summaries = summarise(fit.books, np.arange(traits.book_count), tally)
     report = RatingReport(
         ratings=len(ratings),
@@ -125,19 +127,31 @@ def _first_guess(ratings: Ratings, book_count: int) -> _Fit:
     return _Fit(ratings, raters, books, mean)
 
 
-def _learn_priors(
+def _learn_book_prior(
     fit: _Fit, traits: KnowledgeGraph, votes: Votes, scores: Scores, config: RatingConfig, random: np.random.Generator
 ) -> None:
     ratings = fit.ratings
     prior = fit_book_prior(ratings, traits, votes, scores, fit.mean, config.convolution, random)
     fit.books.prior[:-1], fit.books.prior_variance[:-1] = prior.quality, prior.variance
-    features = fit.raters.book_features
     if config.convolution:
-        features[:-1, 1:] = prior.features
+        fit.raters.book_features[:-1, 1:-1] = prior.features
 
+
+def _learn_bias_prior(
+    fit: _Fit, raters: Raters, scores: Scores, config: RatingConfig, random: np.random.Generator
+) -> None:
+    ratings, features = fit.ratings, fit.raters.book_features
     owners, counts = group_by_reader(ratings)
+    seen = features[ratings.books]
+    if config.convolution:
+        # Where harsh raters gather, a reader's company says that they too are probably harsh.
+        sizes = np.bincount(ratings.books, minlength=len(features)) + _COMPANY_DAMPING
+        totals = 3 * sum_by(ratings.books, raters.bias[owners], len(features))
+        features[:, -1] = totals / sizes
+        seen[:, -1] = (totals[ratings.books] - 3 * raters.bias[owners]) / (sizes[ratings.books] - 1)
     gaps = sum_by(owners, ratings.stars - scores.quality[ratings.books], len(counts)) / counts
     noise = fit.raters.noise_variance / counts
     variance = true_variance(gaps, 1 / noise, _USUAL_BIAS_VARIANCE)
-    inputs = reader_inputs(features[ratings.books], owners, counts)
-    fit.raters = replace(fit.raters, bias_prior=fit_prior(inputs, gaps, noise, variance, random))
+    fit.raters = replace(
+        fit.raters, bias_prior=fit_prior(reader_inputs(seen, owners, counts), gaps, noise, variance, random)
+    )
