@@ -1,29 +1,36 @@
-"""Where model bundles are kept."""
+"""Where model bundles are kept: a folder, or a bucket with a copy in the home folder."""
 
+import fcntl
 import os
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from fairshelf.bucket import Bucket
 from fairshelf.errors import ConflictError
 from fairshelf.settings import Settings
 from fairshelf.store import models
 from fairshelf.store.database import Database
 from fairshelf.store.models import ModelRow
+from fairshelf.store.state import read_state
 from fairshelf_model import bundle
+
+_DRAFT = ".draft"
 
 
 class Bundles:
     def __init__(self, settings: Settings) -> None:
-        self._root = (
-            Path(settings.model_store).expanduser() if settings.model_store else settings.private_home() / "models"
-        )
+        place = settings.model_store
+        self._bucket = Bucket(place) if place and place.startswith("s3://") else None
+        own_folder = "model-cache" if self._bucket else "models"
+        self._root = Path(place).expanduser() if place and not self._bucket else settings.private_home() / own_folder
 
     @contextmanager
     def draft(self, version: str) -> Iterator[Path]:
         """An empty folder to write a bundle in, gone afterwards unless it was published."""
-        folder = self._root / f"{version}.draft"
+        folder = self._root / (version + _DRAFT)
+        shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir(mode=0o700, parents=True)
         try:
             yield folder
@@ -33,17 +40,28 @@ class Bundles:
     def publish(self, draft: Path, version: str) -> str:
         """Makes the bundle durable under its version, and returns its checksum."""
         checksum = bundle.seal(draft)
-        shutil.rmtree(self._root / version, ignore_errors=True)
-        draft.rename(self._root / version)
-        for folder in (self._root / version, self._root):
-            descriptor = os.open(folder, os.O_RDONLY)
-            os.fsync(descriptor)
-            os.close(descriptor)
+        if self._bucket:
+            self._bucket.upload(draft, version)
+        self._install(draft, version)
         return checksum
 
     def fetch(self, model: ModelRow) -> Path:
         """A folder that holds the bundle, checked against its checksums."""
-        return self.check(self._root / model.version, model)
+        folder = self._root / model.version
+        if self._bucket is None:
+            return self.check(folder, model)
+        self._root.mkdir(exist_ok=True)
+        # A machine's processes share one copy, so one downloads while the others wait.
+        with (self._root / "lock").open("a") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            with suppress(ConflictError):
+                return self.check(folder, model)
+            with self.draft(model.version) as draft:
+                self._bucket.download(model.version, draft)
+                self._install(self.check(draft, model), model.version)
+            for old in sorted(self._root.glob("*-*[0-9a-f]"), key=os.path.getmtime)[:-3]:
+                shutil.rmtree(old, ignore_errors=True)
+        return folder
 
     def check(self, folder: Path, model: ModelRow) -> Path:
         try:
@@ -54,11 +72,32 @@ class Bundles:
             ) from None
         return folder
 
-    def activate(self, database: Database, version: str) -> ModelRow:
-        """Refuses a damaged bundle."""
+    def activate(self, database: Database, version: str | None) -> ModelRow:
+        """None is the model that was active before this one. Refuses a bundle that is damaged or not finite."""
         with database.read() as connection:
+            if (version := version or read_state(connection).previous_model) is None:
+                raise ConflictError("There is no earlier model to go back to.")
             row = models.get(connection, version)
+        if row.metrics is None:
+            raise ConflictError(f"Model {version} can't be used. {row.rejection}")
         self.fetch(row)
         with database.write() as connection:
             models.activate(connection, version)
         return row
+
+    def remove(self, unwanted: Callable[[str], bool]) -> None:
+        """Bundles and drafts, by version. Another store may share this place, so nothing goes unasked."""
+        for folder in self._root.iterdir():
+            if unwanted(folder.name.removesuffix(_DRAFT)):
+                shutil.rmtree(folder, ignore_errors=True)
+        if self._bucket:
+            for version in filter(unwanted, self._bucket.versions()):
+                self._bucket.remove(version)
+
+    def _install(self, draft: Path, version: str) -> None:
+        shutil.rmtree(self._root / version, ignore_errors=True)
+        draft.rename(self._root / version)
+        for folder in (self._root / version, self._root):
+            descriptor = os.open(folder, os.O_RDONLY)
+            os.fsync(descriptor)
+            os.close(descriptor)

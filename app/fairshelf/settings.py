@@ -1,6 +1,7 @@
 """Deployment settings, read from FAIRSHELF_* variables."""
 
 from pathlib import Path
+from typing import Literal
 
 from pydantic import Field, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
@@ -16,6 +17,9 @@ class Settings(BaseSettings):
     api_key: str | None = Field(None, repr=False)
     public_key: str | None = None
     cors_origins: str = ""
+    migrate: bool = True
+    retrain_every_hours: float | None = Field(None, gt=0)
+    log_level: Literal["info", "warning", "error"] = "info"
 
     @field_validator("home")
     @classmethod

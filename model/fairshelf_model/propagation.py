@@ -12,6 +12,12 @@ from torch.nn import functional
 from fairshelf_model.arrays import Floats, Ints, offsets_of
 
 
+def use_best_device() -> None:
+    """For the tensors that this thread makes from now on."""
+    if torch.cuda.is_available():
+        torch.set_default_device("cuda")
+
+
 def tensor(array: NDArray[Any]) -> Tensor:
     """Floats become float32 and integers int64, as torch's kernels expect."""
     return torch.as_tensor(array, dtype={"f": torch.float32, "b": torch.bool}.get(array.dtype.kind, torch.int64))

@@ -10,6 +10,7 @@ from fairshelf_model.config import TrainingConfig
 from fairshelf_model.demand import measure_demand
 from fairshelf_model.library import Library, Progress
 from fairshelf_model.model import Model
+from fairshelf_model.propagation import use_best_device
 from fairshelf_model.ratings.training import train_ratings
 from fairshelf_model.recommender.feedback import liking
 from fairshelf_model.recommender.likes import Likes
@@ -28,6 +29,7 @@ def train_book_scores(library: Library, config: TrainingConfig, progress: Progre
 
 
 def _seeded(config: TrainingConfig) -> np.random.Generator:
+    use_best_device()
     torch.manual_seed(config.seed)
     return np.random.default_rng(config.seed)
 

@@ -9,9 +9,9 @@ def least_key(method, path):
     """The contract's rule, written out again so that a route on the wrong router fails here."""
     if path.startswith("/health/"):
         return None
-    if path.startswith(("/admin", "/metrics")) or (path.startswith("/books") and method != "GET"):
+    if path.startswith("/admin") or (path.startswith("/books") and method != "GET"):
         return ADMIN_KEY
-    return API_KEY if "{user_id}" in path or path == "/interactions" else PUBLIC_KEY
+    return API_KEY if "{user_id}" in path or path in ("/interactions", "/metrics") else PUBLIC_KEY
 
 
 def test_every_route_needs_its_key(plain, connect):

@@ -44,7 +44,7 @@ class Installation:
     """One home folder and its settings. FAIRSHELF_TEST_COMMAND names another `fairshelf` to drive."""
 
     def __init__(self, home, **settings):
-        self.home = Path(home)
+        self.home, self.variables = Path(home), {}
         self.settings = {"home": home, "admin_key": ADMIN_KEY, "api_key": API_KEY, "public_key": PUBLIC_KEY, **settings}
         given = os.environ.get("FAIRSHELF_TEST_COMMAND")
         self.command = [given] if given else [sys.executable, "-m", "fairshelf"]
@@ -53,7 +53,7 @@ class Installation:
         outside = {name: value for name, value in os.environ.items() if not name.startswith("FAIRSHELF_")}
         own = {f"FAIRSHELF_{name.upper()}": str(value) for name, value in self.settings.items() if value is not None}
         command = [*prefix, *self.command, *map(str, arguments)]
-        return subprocess.Popen(command, env=outside | own, cwd=self.home.parent, text=True, **options)
+        return subprocess.Popen(command, env=outside | own | self.variables, cwd=self.home.parent, text=True, **options)
 
     def run(self, *arguments, status=0, stdin=subprocess.DEVNULL):
         """What the command printed: standard output on success, standard error otherwise."""

@@ -1,10 +1,12 @@
 from datetime import datetime
-from typing import Any
+from typing import Annotated, Any
 
+from fastapi import Query
 from pydantic import Field, ValidationError
 from typing_extensions import TypedDict
 
 from fairshelf import clock
+from fairshelf.api.ratings import Count
 from fairshelf.api.routing import Served, router
 from fairshelf.errors import InvalidError, explain
 from fairshelf.keys import Access
@@ -38,12 +40,17 @@ class JobState(TypedDict):
     finished_at: datetime | None
 
 
+class Jobs(TypedDict):
+    items: list[JobState]
+
+
 class ModelState(TypedDict):
     version: str
     active: bool
     created_at: datetime | None
     config: dict[str, Any]
-    metrics: dict[str, Any]
+    metrics: dict[str, Any] | None
+    rejection: str | None
 
 
 class Models(TypedDict):
@@ -71,6 +78,26 @@ def get_job(service: Served, job_id: Id) -> JobState:
     return _job_state(job)
 
 
+@for_admins.get("/admin/jobs")
+def list_jobs(service: Served, query: Annotated[Count, Query()]) -> Jobs:
+    """Newest first."""
+    with service.database.read() as connection:
+        return {"items": [_job_state(job) for job in jobs.newest_first(connection, query.n)]}
+
+
+@for_admins.post("/admin/jobs/{job_id}/cancel")
+def cancel_job(service: Served, job_id: Id) -> JobState:
+    with service.database.write() as connection:
+        return _job_state(jobs.cancel(connection, job_id))
+
+
+@for_admins.post("/admin/models/rollback")
+def roll_back(service: Served) -> ModelState:
+    """Activates the model that was active before this one."""
+    row = service.activate(None)
+    return _model_state(row, row.version)
+
+
 @for_admins.get("/admin/models")
 def list_models(service: Served) -> Models:
     with service.database.snapshot() as connection:
@@ -80,9 +107,8 @@ def list_models(service: Served) -> Models:
 
 @for_admins.post("/admin/models/{version}/activate")
 def activate_model(service: Served, version: Id) -> ModelState:
-    row = service.bundles.activate(service.database, version)
-    service.live.follow_model()
-    return _model_state(row, version)
+    """Any finite version, even a rejected one."""
+    return _model_state(service.activate(version), version)
 
 
 def _job_state(job: jobs.Job) -> JobState:
@@ -107,4 +133,5 @@ def _model_state(row: models.ModelRow, active: str | None) -> ModelState:
         "created_at": clock.to_datetime(row.created_at),
         "config": row.config,
         "metrics": row.metrics,
+        "rejection": row.rejection,
     }

@@ -10,8 +10,9 @@ from fastapi.middleware.cors import CORSMiddleware
 from pydantic import TypeAdapter
 from starlette.types import Receive, Scope, Send
 
-from fairshelf.api import admin, books, health, imports, lists, ratings, readers
+from fairshelf.api import admin, books, health, imports, lists, metrics, ratings, readers
 from fairshelf.api.docs import install_docs
+from fairshelf.api.observing import observed
 from fairshelf.api.problems import Problem, install_handlers
 from fairshelf.api.routing import GuardedRoute
 from fairshelf.keys import VARIABLES, Access
@@ -32,15 +33,17 @@ _ROUTERS = [
     imports.for_apps,
     imports.for_admins,
     health.for_anyone,
+    metrics.for_apps,
 ]
 
 
 class Application(FastAPI):
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] == "http":
-            # Routes match the path as it was sent, or an id that holds %2F would be split in two.
-            scope["path"] = scope["raw_path"].decode(errors="replace")
-        await super().__call__(scope, receive, send)
+        if scope["type"] != "http":
+            return await super().__call__(scope, receive, send)
+        # Routes match the path as it was sent, or an id that holds %2F would be split in two.
+        scope["path"] = scope["raw_path"].decode(errors="replace")
+        return await observed(super().__call__, scope, receive, send)
 
     def openapi(self) -> dict[str, Any]:
         document = super().openapi()

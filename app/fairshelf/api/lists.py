@@ -3,6 +3,7 @@ from typing import Annotated
 from fastapi import Query
 from pydantic import Field
 
+from fairshelf.api.metrics import SOURCES
 from fairshelf.api.routing import Served, router
 from fairshelf.keys import Access
 from fairshelf.records import Id
@@ -32,13 +33,13 @@ class TopList(BookList):
 async def recommend(service: Served, user_id: Id, query: Annotated[ListOptions, Query()]) -> lists.Recommendations:
     """The books that this reader should have next. An unknown reader gets popular ones."""
     reader = await service.reader(user_id)
-    return lists.recommend(service.live.view, user_id, reader, query)
+    return _counted(lists.recommend(service.live.view, user_id, reader, query))
 
 
 @public.post("/recommend")
 async def recommend_from_books(service: Served, body: FromBooks) -> lists.Recommendations:
     """The same for someone known only by a few books. Nothing is stored."""
-    return lists.recommend_from(service.live.view, body.books, body)
+    return _counted(lists.recommend_from(service.live.view, body.books, body))
 
 
 @public.get("/books/{book_id}/similar")
@@ -59,3 +60,8 @@ async def search_books(service: Served, query: Annotated[BookList, Query()]) -> 
     """Searches titles, authors, series, genres and descriptions, or finds an ISBN."""
     reader = await service.reader(query.user_id)
     return lists.search(service.live.view, query.user_id, reader, query)
+
+
+def _counted(answer: lists.Recommendations) -> lists.Recommendations:
+    SOURCES.labels(answer["source"]).inc()
+    return answer

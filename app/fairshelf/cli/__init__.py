@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from fairshelf.cli import demo, evaluate, export, imports, keys, models, serve, train, worker
+from fairshelf.cli import demo, evaluate, export, imports, keys, migrate, models, serve, train, worker
 from fairshelf.errors import FairshelfError
 
 app = typer.Typer(
@@ -15,7 +15,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for command in (demo.demo, train.train, evaluate.evaluate, serve.serve, worker.worker, keys.keys):
+for command in (demo.demo, train.train, evaluate.evaluate, serve.serve, worker.worker, keys.keys, migrate.migrate):
     app.command()(command)
 app.add_typer(imports.app, name="import")
 app.add_typer(export.app, name="export")

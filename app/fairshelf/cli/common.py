@@ -1,6 +1,5 @@
 """What the commands share."""
 
-import logging
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -29,11 +28,6 @@ def training_config(preset: Preset, seed: int, overrides: str) -> TrainingConfig
         return configure(preset, {"seed": seed} | TypeAdapter(dict[str, Any]).validate_json(overrides))
     except ValidationError as error:
         raise InvalidError(f"--config: {explain(error.errors()[0])}") from None
-
-
-def start_logging() -> None:
-    logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s")
-    logging.getLogger("fairshelf").setLevel(logging.INFO)
 
 
 @contextmanager

@@ -21,7 +21,7 @@ def demo(port: Port = 8000) -> None:
     exit_on_sigterm()
     with tempfile.TemporaryDirectory(prefix="fairshelf-demo-") as folder:
         # Built without reading the environment, which may name a real store.
-        settings = Settings.model_construct(home=Path(folder))
+        settings = Settings.model_construct(home=Path(folder), log_level="warning")
         with start_trainer() as trainer:
             reader = stock_demo(settings)
             run_training(settings, trainer, PRESETS["default"])

@@ -14,10 +14,11 @@ def list_models() -> None:
     with open_database(load_settings()).snapshot() as connection:
         active, rows = read_state(connection).active_model, models.newest_first(connection)
     for row in rows:
-        recall = row.metrics["ranking"]["recall"]
-        quality = "too small to validate" if recall is None else f"recall@20 {recall:.3f}"
-        mark = "active" if row.version == active else ""
-        print(f"{row.version}  {mark:8}  {row.metrics['interactions']:,} interactions, {quality}")
+        recall = row.metrics and row.metrics["ranking"]["recall"]
+        quality = row.rejection or ("too small to validate" if recall is None else f"recall@20 {recall:.3f}")
+        print(
+            f"{row.version}  {'active' if row.version == active else 'rejected' if row.rejection else '':8}  {quality}"
+        )
     if not rows:
         print("No model has been trained yet. Run `fairshelf train`.")
 
@@ -25,10 +26,19 @@ def list_models() -> None:
 @app.command()
 def activate(version: str) -> None:
     """Make this version the one that servers answer with."""
+    _activate(version)
+
+
+@app.command()
+def rollback() -> None:
+    """Go back to the model that was active before this one."""
+    _activate(None)
+
+
+def _activate(version: str | None) -> None:
     from fairshelf.bundles import Bundles
     from fairshelf.cli.common import load_settings
     from fairshelf.store.migrations import open_database
 
     settings = load_settings()
-    Bundles(settings).activate(open_database(settings), version)
-    print(f"Model {version} is active.")
+    print(f"Model {Bundles(settings).activate(open_database(settings), version).version} is active.")

@@ -46,26 +46,31 @@ def check_free(host: str, port: int) -> None:
 
 
 def run_server(settings: "Settings", app: "FastAPI | str", host: str, port: int, workers: int, jobs: bool) -> None:
+    import os
     from contextlib import nullcontext
+    from tempfile import TemporaryDirectory
 
     import uvicorn
 
-    from fairshelf.cli.common import start_logging
+    from fairshelf import logs
     from fairshelf.jobs.processes import exit_on_sigterm
     from fairshelf.jobs.worker import worker_in_background
     from fairshelf.store.migrations import open_database
 
-    start_logging()
     exit_on_sigterm()
     database = open_database(settings)
-    with worker_in_background(settings, database) if jobs else nullcontext():
-        # No access log: its paths would be a record of who asked about which book.
+    with TemporaryDirectory() as counters, worker_in_background(settings, database) if jobs else nullcontext():
+        if workers > 1:
+            os.environ["PROMETHEUS_MULTIPROC_DIR"] = counters
         uvicorn.run(
             app,
             factory=isinstance(app, str),
             host=host,
             port=port,
             workers=workers,
+            # Its paths would be a record of who asked about which book.
             access_log=False,
-            log_level="warning",
+            log_config=logs.configuration(settings.log_level),
+            timeout_graceful_shutdown=10,
+            timeout_worker_healthcheck=60,
         )

@@ -2,6 +2,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from fairshelf.errors import ConflictError
 from fairshelf.jobs.trainer_link import Trainer, start_trainer
 
 if TYPE_CHECKING:
@@ -36,6 +37,9 @@ def run_training(settings: "Settings", trainer: Trainer, config: "TrainingConfig
     database = open_database(settings)
     with progress_bar("Starting") as progress, run_here(database, "train", config.model_dump(), progress) as job:
         model = train_and_publish(database, Bundles(settings), trainer, config, job)
+    if model.rejection:
+        override = f" To serve it all the same, run `fairshelf models activate {model.version}`." * bool(model.metrics)
+        raise ConflictError(f"Model {model.version} was rejected. {model.rejection}{override}")
     report = Report.model_validate(model.metrics)
     ranking, ratings = report.ranking, report.ratings
     print(f"Model {model.version} is active.")

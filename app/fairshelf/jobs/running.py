@@ -34,7 +34,7 @@ def running(database: Database, job_id: str, observer: Progress = lambda *_: Non
 
     def keep_alive() -> None:
         while not ended.wait(_SECONDS_BETWEEN_REPORTS):
-            with suppress(UnavailableError), database.write() as connection:
+            with suppress(UnavailableError, OSError), database.write() as connection:
                 job.stopped = not jobs.report(connection, job_id, *job.state)
 
     thread = threading.Thread(target=keep_alive, daemon=True)
@@ -44,7 +44,7 @@ def running(database: Database, job_id: str, observer: Progress = lambda *_: Non
         with database.write() as connection:
             jobs.finish(connection, job_id, "succeeded", result=job.result)
     except BaseException as error:
-        with suppress(UnavailableError), database.write() as connection:
+        with suppress(UnavailableError, OSError), database.write() as connection:
             jobs.finish(connection, job_id, "failed", error=_cause(error))
         raise
     finally:

@@ -22,5 +22,5 @@ if __name__ == "__main__":
         else:
             write_model(train(library, config, report), folder)
             tell_parent(folder)
-    except (OSError, MemoryError) as error:
+    except (OSError, MemoryError, FloatingPointError) as error:
         tell_parent(error)

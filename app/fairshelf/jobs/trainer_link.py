@@ -25,6 +25,10 @@ _VARIABLES = {
 }
 
 
+class DivergedError(ConflictError):
+    """The model is not finite."""
+
+
 class Trainer:
     """Does one piece of work."""
 
@@ -42,7 +46,7 @@ class Trainer:
         try:
             return bundle.read_model(folder)
         except bundle.BundleError as error:
-            raise ConflictError(f"Training diverged: {error}. Try a lower learning rate.") from None
+            raise DivergedError(f"Training diverged: {error}. Try a lower learning rate.") from None
 
     def score_books(self, library: "Library", config: "TrainingConfig", progress: "Progress") -> "Floats":
         self._child.send((library, config, None))
@@ -51,6 +55,8 @@ class Trainer:
 
     def _result(self, progress: "Progress") -> Any:
         for message in self._child.messages():
+            if isinstance(message, ArithmeticError):
+                raise DivergedError(f"Training diverged: {message}. Try a lower learning rate.")
             if isinstance(message, Exception):
                 raise FairshelfError(f"Training ran out of room ({message!r}). Free some and try again.")
             if not isinstance(message, tuple):

@@ -1,37 +1,62 @@
-"""From the store to an active model: snapshot, trainer, index, publication."""
+"""From the store to an active model: snapshot, trainer, index, gate, publication."""
 
-import secrets
+from contextlib import suppress
 from datetime import UTC, datetime
 
 from fairshelf import clock
 from fairshelf.bundles import Bundles
-from fairshelf.errors import ConflictError
+from fairshelf.errors import ConflictError, UnavailableError
+from fairshelf.jobs import gate
 from fairshelf.jobs.running import RunningJob
 from fairshelf.jobs.snapshot import take_snapshot
-from fairshelf.jobs.trainer_link import Trainer
+from fairshelf.jobs.trainer_link import DivergedError, Trainer
 from fairshelf.store import jobs, models
 from fairshelf.store.database import Database
 from fairshelf.store.models import ModelRow
+from fairshelf.store.state import read_state
 from fairshelf_model import bundle
 from fairshelf_model.config import TrainingConfig
 from fairshelf_model.recommender.faiss_index import FaissRetriever
+
+_KEPT_MODELS = 5
+_JOB_DIGITS = 8
 
 
 def train_and_publish(
     database: Database, bundles: Bundles, trainer: Trainer, config: TrainingConfig, job: RunningJob
 ) -> ModelRow:
-    version = f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{secrets.token_hex(2)}"
+    # Ending in its job's id, a bundle that a crash left behind can be told from any other.
+    version = f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{job.job_id[:_JOB_DIGITS]}"
+    model, checksum, rejection = None, "", None
     with bundles.draft(version) as draft:
         job.report("Reading the library", 0)
         snapshot = take_snapshot(database)
-        model = trainer.fit(snapshot.library, config, draft, lambda stage, done: job.report(stage, 0.05 + 0.9 * done))
-        job.report("Publishing", 0.95)
-        FaissRetriever.build(model.recommender.embeddings.vectors).save(draft / bundle.INDEX)
-        checksum = bundles.publish(draft, version)
-    row = ModelRow(version, clock.now(), snapshot.change, checksum, config.model_dump(), model.report.model_dump())
+        try:
+            model = trainer.fit(
+                snapshot.library, config, draft, lambda stage, done: job.report(stage, 0.05 + 0.9 * done)
+            )
+        except DivergedError as error:
+            rejection = str(error)
+        if model:
+            job.report("Publishing", 0.95)
+            FaissRetriever.build(model.recommender.embeddings.vectors).save(draft / bundle.INDEX)
+            checksum = bundles.publish(draft, version)
+
     with database.write() as connection:
-        if not jobs.finish(connection, job.job_id, "succeeded", model_version=version):
+        active = read_state(connection).active_model
+        reason = gate.rejection(model, models.get(connection, active) if active else None) if model else rejection
+        metrics = model.report.model_dump() if model else None
+        row = ModelRow(version, clock.now(), snapshot.change, checksum, config.model_dump(), metrics, reason)
+        if not jobs.finish(
+            connection, job.job_id, "rejected" if reason else "succeeded", model_version=version, error=reason
+        ):
             raise ConflictError("The job was stopped before its model could be published.")
         models.add(connection, row)
-        models.activate(connection, version)
+        if reason is None:
+            models.activate(connection, version)
+        pruned = models.prune(connection, _KEPT_MODELS)
+        dead = tuple(f"-{job_id[:_JOB_DIGITS]}" for job_id in jobs.fruitless_ids(connection))
+    # The model is live whether or not the old ones can be cleared away.
+    with suppress(UnavailableError):
+        bundles.remove(lambda name: name in pruned or name.endswith(dead))
     return row

@@ -3,14 +3,20 @@
 import logging
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from typing import Any
 
+import sqlalchemy as sa
+
+from fairshelf import clock
 from fairshelf.errors import UnavailableError
 from fairshelf.jobs.processes import spawn
 from fairshelf.settings import Settings
-from fairshelf.store import jobs
+from fairshelf.store import jobs, models
 from fairshelf.store.database import Database
 from fairshelf.store.jobs import Job
+from fairshelf.store.state import read_state
+from fairshelf_model.config import PRESETS
 
 _SECONDS_BETWEEN_LOOKS = 0.25
 
@@ -20,6 +26,8 @@ log = logging.getLogger(__name__)
 def work(settings: Settings, database: Database, stop: threading.Event) -> None:
     while not stop.wait(_SECONDS_BETWEEN_LOOKS):
         try:
+            if settings.retrain_every_hours:
+                _schedule(database, settings.retrain_every_hours)
             if job := _claim(database):
                 _run(settings, database, job, stop)
         except (UnavailableError, OSError) as error:
@@ -37,6 +45,27 @@ def worker_in_background(settings: Settings, database: Database) -> Iterator[Non
     finally:
         stop.set()
         thread.join()
+
+
+def _schedule(database: Database, hours: float) -> None:
+    """Queues a training like the active model's, if the last was long enough ago and the data has changed since."""
+
+    def due(connection: sa.Connection) -> dict[str, Any] | None:
+        state, last = read_state(connection), jobs.newest_first(connection, 1, "train")
+        if last and (last[0].finished_at is None or clock.now() - last[0].created_at < hours * 3600 * clock.SECOND):
+            return None
+        if state.change <= max((row.change for row in models.newest_first(connection)), default=0):
+            return None
+        return (
+            models.get(connection, state.active_model).config if state.active_model else PRESETS["default"].model_dump()
+        )
+
+    with database.read() as connection:
+        if due(connection) is None:
+            return
+    with database.write() as connection:
+        if config := due(connection):
+            jobs.enqueue_training(connection, config)
 
 
 def _claim(database: Database) -> Job | None:
@@ -59,7 +88,9 @@ def _run(settings: Settings, database: Database, job: Job, stop: threading.Event
     with spawn("fairshelf.jobs.process") as child:
         child.send((settings, job))
         while child.process.poll() is None and not stop.wait(_SECONDS_BETWEEN_LOOKS):
-            pass
+            with suppress(UnavailableError), database.read() as connection:
+                if jobs.get(connection, job.job_id).status in ("cancelled", "failed"):
+                    break
     with database.write() as connection:
         jobs.finish(connection, job.job_id, "failed", error=f"The job's process {child.ending()}.")
         log.info("Job %s %s", job.job_id, jobs.get(connection, job.job_id).status)

@@ -58,7 +58,7 @@ class Live:
         self.view = View(-1, Catalogue(), None)
         self._following = threading.Lock()
         self._loading = threading.Lock()
-        self._refused: tuple[str, float] | None = None
+        self._retry_at: dict[str, float] = {}
         self._why_no_model = _NO_MODEL
 
     def follow_data(self, newcomer: LiveModel | None = None) -> None:
@@ -83,20 +83,26 @@ class Live:
         """Loads a newly active model beside the old one, which serves on if the new one is damaged."""
         with self._loading:
             with self._database.read() as connection:
-                version = read_state(connection).active_model
-                if version is None or (self.view.loaded and self.view.loaded.version == version):
-                    return
-                row = models.get(connection, version)
-            if self._refused and self._refused[0] == version and time.monotonic() < self._refused[1]:
-                return
-            try:
-                newcomer = LiveModel.load(self._bundles, row)
-            except FairshelfError as error:
-                self._refused, self._why_no_model = (version, time.monotonic() + _SECONDS_BEFORE_RETRY), str(error)
-                log.error("%s", error)
-                return
-            self.follow_data(newcomer)
-            log.info("Serving model %s", version)
+                state = read_state(connection)
+            self._try_to_serve(state.active_model)
+            if self.view.loaded is None:
+                self._try_to_serve(state.previous_model)
+
+    def _try_to_serve(self, version: str | None) -> None:
+        if version is None or time.monotonic() < self._retry_at.get(version, 0):
+            return
+        if self.view.loaded and self.view.loaded.version == version:
+            return
+        with self._database.read() as connection:
+            row = models.get(connection, version)
+        try:
+            newcomer = LiveModel.load(self._bundles, row)
+        except (FairshelfError, OSError) as error:
+            self._retry_at[version], self._why_no_model = time.monotonic() + _SECONDS_BEFORE_RETRY, str(error)
+            log.error("%s", error)
+            return
+        self.follow_data(newcomer)
+        log.info("Serving model %s", version)
 
     @contextmanager
     def following(self) -> Iterator[None]:

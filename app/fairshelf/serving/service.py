@@ -15,6 +15,7 @@ from fairshelf.settings import Settings
 from fairshelf.store import histories
 from fairshelf.store.histories import NOBODY, Reader
 from fairshelf.store.migrations import open_database
+from fairshelf.store.models import ModelRow
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -36,6 +37,11 @@ class Service:
             # They have a book that another worker added a moment ago.
             await asyncio.to_thread(self.live.follow_data)
         return reader
+
+    def activate(self, version: str | None) -> ModelRow:
+        row = self.bundles.activate(self.database, version)
+        self.live.follow_model()
+        return row
 
     @contextmanager
     def editing(self) -> Iterator[sa.Connection]:

@@ -22,17 +22,29 @@ _SQLITE_PRAGMAS = (
 )
 _SECONDS_FOR_LOCK = 30
 _SECONDS_TO_CONNECT = 3
+_NETWORK_TIMEOUTS = {
+    "connect_timeout": _SECONDS_TO_CONNECT,
+    "tcp_user_timeout": 5000,
+    "keepalives_idle": 2,
+    "keepalives_interval": 1,
+}
 
 
 class Database:
     def __init__(self, settings: Settings) -> None:
         url = _url(settings)
         self.is_local = url.get_backend_name() == "sqlite"
-        arguments = {"timeout": _SECONDS_FOR_LOCK} if self.is_local else {"connect_timeout": _SECONDS_TO_CONNECT}
+        arguments = {"timeout": _SECONDS_FOR_LOCK} if self.is_local else _NETWORK_TIMEOUTS
         try:
             # Transactions are begun by hand below, so that a single read pays for none.
             self._engine = sa.create_engine(
-                url, isolation_level="AUTOCOMMIT", connect_args=arguments, hide_parameters=True
+                url,
+                isolation_level="AUTOCOMMIT",
+                connect_args=arguments,
+                hide_parameters=True,
+                pool_size=10,
+                max_overflow=-1 if self.is_local else 0,
+                pool_timeout=_SECONDS_TO_CONNECT,
             )
         except ImportError:
             raise InvalidError("PostgreSQL needs its driver. Install Fairshelf with the postgres extra.") from None
@@ -49,8 +61,12 @@ class Database:
         try:
             with self._engine.connect() as connection:
                 yield connection
-        except (sa.exc.OperationalError, sa.exc.TimeoutError) as error:
-            cause = str(getattr(error, "orig", "no connection came free")).splitlines()[0]
+        except (
+            sa.exc.OperationalError,
+            sa.exc.TimeoutError,
+            self._engine.dialect.loaded_dbapi.OperationalError,
+        ) as error:
+            cause = str(getattr(error, "orig", error)).splitlines()[0]
             raise UnavailableError(f"The database can't be used ({cause}). Check it and try again.") from error
 
     @contextmanager
@@ -62,7 +78,11 @@ class Database:
     @contextmanager
     def write(self, commit: bool = True) -> Iterator[sa.Connection]:
         """Writers take turns, so change numbers and keys are given out in commit order."""
-        with self._turn(), self._transaction("BEGIN IMMEDIATE" if self.is_local else "BEGIN", commit) as connection:
+        with (
+            self._writer,
+            self._turn(),
+            self._transaction("BEGIN IMMEDIATE" if self.is_local else "BEGIN", commit) as connection,
+        ):
             if not self.is_local:
                 connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_WRITE_LOCK})")
             yield connection
@@ -73,7 +93,7 @@ class Database:
         if self._file is None:
             yield
             return
-        with self._writer, open(f"{self._file}-queue", "a") as queue, open(f"{self._file}-turn", "a") as turn:  # noqa: PTH123
+        with open(f"{self._file}-queue", "a") as queue, open(f"{self._file}-turn", "a") as turn:  # noqa: PTH123
             # Whoever waits holds the queue, so a writer that has just finished can't go again ahead of them.
             fcntl.flock(queue, fcntl.LOCK_EX)
             fcntl.flock(turn, fcntl.LOCK_EX)

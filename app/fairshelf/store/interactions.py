@@ -63,7 +63,7 @@ def record(connection: sa.Connection, events: Sequence[Interaction], keep_unknow
             )
         )
     if sql.execute_many(connection, _merging(sql.insert(connection, interactions)), rows):
-        readers.mark_changed(connection, list(reader_keys.values()))
+        readers.mark_changed(connection, list(reader_keys.values()), by_interaction=True)
     return len(rows)
 
 
@@ -81,7 +81,7 @@ def merge_distinct(connection: sa.Connection, rows: Sequence[Sequence[Any]], rea
         sql.load(connection, interactions, rows)
         added = changed = len(rows)
     if changed:
-        readers.mark_changed(connection, reader_keys)
+        readers.mark_changed(connection, reader_keys, by_interaction=True)
     return Outcome(added, changed - added, len(rows) - changed)
 
 

@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 import sqlalchemy as sa
 
 from fairshelf import clock
-from fairshelf.errors import NotFoundError
+from fairshelf.errors import ConflictError, NotFoundError
 from fairshelf.store.schema import jobs, uploads
 
 JobStatus = Literal["queued", "running", "succeeded", "rejected", "failed", "cancelled"]
@@ -40,6 +40,31 @@ def get(connection: sa.Connection, job_id: str) -> Job:
 def unfinished(connection: sa.Connection) -> list[Job]:
     query = sa.select(jobs).where(jobs.c.status.in_(["queued", "running"])).order_by(jobs.c.created_at)
     return [Job(*row) for row in connection.execute(query)]
+
+
+def newest_first(connection: sa.Connection, count: int, kind: str | None = None) -> list[Job]:
+    query = sa.select(jobs).order_by(jobs.c.created_at.desc()).limit(count)
+    return [Job(*row) for row in connection.execute(query.where(jobs.c.kind == kind) if kind else query)]
+
+
+def count_by_status(connection: sa.Connection) -> list[tuple[str, str, int]]:
+    """Of those that have ended."""
+    query = sa.select(jobs.c.kind, jobs.c.status, sa.func.count()).where(jobs.c.finished_at.is_not(None))
+    return [
+        (kind, status, count) for kind, status, count in connection.execute(query.group_by(jobs.c.kind, jobs.c.status))
+    ]
+
+
+def fruitless_ids(connection: sa.Connection) -> list[str]:
+    return list(connection.scalars(sa.select(jobs.c.job_id).where(jobs.c.status.in_(["failed", "cancelled"]))))
+
+
+def cancel(connection: sa.Connection, job_id: str) -> Job:
+    if (status := get(connection, job_id).status) == "queued":
+        start(connection, job_id)
+    if not finish(connection, job_id, "cancelled") and status != "cancelled":
+        raise ConflictError(f"The job has already ended: it {'was rejected' if status == 'rejected' else status}.")
+    return get(connection, job_id)
 
 
 def enqueue_training(connection: sa.Connection, config: dict[str, Any]) -> str:

@@ -15,6 +15,8 @@ def open_database(settings: Settings) -> Database:
     database = Database(settings)
     with database.read() as connection:
         current = _revision(connection)
+    if current != HEAD and not settings.migrate:
+        raise ConflictError("The database's schema is out of date. Run `fairshelf migrate`.")
     if current != HEAD:
         # Processes that start together queue for the write lock, and all but the first find nothing to do.
         with database.write() as connection:

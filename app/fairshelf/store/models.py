@@ -6,6 +6,7 @@ import sqlalchemy as sa
 
 from fairshelf.errors import NotFoundError
 from fairshelf.store.schema import models, state
+from fairshelf.store.state import read_state
 
 
 class ModelRow(NamedTuple):
@@ -15,7 +16,9 @@ class ModelRow(NamedTuple):
     """The last change to the data that it was trained on."""
     checksum: str
     config: dict[str, Any]
-    metrics: dict[str, Any]
+    metrics: dict[str, Any] | None
+    """None for a model that was not finite, and has no bundle."""
+    rejection: str | None
 
 
 def add(connection: sa.Connection, model: ModelRow) -> None:
@@ -37,3 +40,12 @@ def activate(connection: sa.Connection, version: str) -> None:
     get(connection, version)
     switch = sa.update(state).values(active_model=version, previous_model=state.c.active_model)
     connection.execute(switch.where(state.c.active_model.is_distinct_from(version)))
+
+
+def prune(connection: sa.Connection, keep: int) -> list[str]:
+    """Forgets all but the newest, the active and the previous, and returns their versions."""
+    current = read_state(connection)
+    old = [row.version for row in newest_first(connection)[keep:]]
+    old = [version for version in old if version not in (current.active_model, current.previous_model)]
+    connection.execute(sa.delete(models).where(models.c.version.in_(old)))
+    return old

@@ -68,8 +68,8 @@ def _digest(user_id: str) -> str:
     return blake2b(user_id.encode(), digest_size=16, person=b"fairshelf").hexdigest()
 
 
-def mark_changed(connection: sa.Connection, keys: Sequence[int]) -> None:
-    change = next_change(connection)
+def mark_changed(connection: sa.Connection, keys: Sequence[int], by_interaction: bool = False) -> None:
+    change = next_change(connection, by_interaction)
     for batch in sql.batches(keys):
         connection.execute(sa.update(readers).where(readers.c.key.in_(batch)).values(change=change))
 

@@ -18,6 +18,7 @@ state = sa.Table(
     sa.Column("change", sa.BigInteger, nullable=False),
     sa.Column("active_model", sa.Text),
     sa.Column("previous_model", sa.Text),
+    sa.Column("last_interaction_at", sa.BigInteger),
 )
 
 books = sa.Table(
@@ -112,7 +113,8 @@ models = sa.Table(
     sa.Column("change", sa.BigInteger, nullable=False),
     sa.Column("checksum", sa.Text, nullable=False),
     sa.Column("config", sa.JSON, nullable=False),
-    sa.Column("metrics", sa.JSON, nullable=False),
+    sa.Column("metrics", sa.JSON),
+    sa.Column("rejection", sa.Text),
 )
 
 jobs = sa.Table(

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
+from fairshelf import clock
 from fairshelf.store.schema import state
 
 
@@ -11,9 +12,10 @@ class State(NamedTuple):
     change: int
     active_model: str | None
     previous_model: str | None
+    last_interaction_at: int | None
 
 
-_READ = sa.select(state.c.change, state.c.active_model, state.c.previous_model)
+_READ = sa.select(*(state.c[name] for name in State._fields))
 _ADVANCE = sa.update(state).values(change=state.c.change + 1).returning(state.c.change)
 
 
@@ -21,6 +23,8 @@ def read_state(connection: sa.Connection) -> State:
     return State(*connection.execute(_READ).one())
 
 
-def next_change(connection: sa.Connection) -> int:
-    change: int = connection.execute(_ADVANCE).scalar_one()
+def next_change(connection: sa.Connection, by_interaction: bool = False) -> int:
+    change: int = connection.execute(
+        _ADVANCE, {"last_interaction_at": clock.now()} if by_interaction else {}
+    ).scalar_one()
     return change

@@ -69,7 +69,8 @@ def upgrade() -> None:
         sa.Column("change", sa.BigInteger(), nullable=False),
         sa.Column("checksum", sa.Text(), nullable=False),
         sa.Column("config", sa.JSON(), nullable=False),
-        sa.Column("metrics", sa.JSON(), nullable=False),
+        sa.Column("metrics", sa.JSON(), nullable=True),
+        sa.Column("rejection", sa.Text(), nullable=True),
         sa.PrimaryKeyConstraint("version"),
     )
     op.create_table(
@@ -88,6 +89,7 @@ def upgrade() -> None:
         sa.Column("change", sa.BigInteger(), nullable=False),
         sa.Column("active_model", sa.Text(), nullable=True),
         sa.Column("previous_model", sa.Text(), nullable=True),
+        sa.Column("last_interaction_at", sa.BigInteger(), nullable=True),
         sa.PrimaryKeyConstraint("key"),
     )
     op.create_table(

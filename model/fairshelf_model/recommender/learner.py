@@ -94,6 +94,8 @@ class Learner:
         )
 
     def _descend(self, loss: Tensor) -> None:
+        if not loss.isfinite():
+            raise FloatingPointError("the loss is not finite")
         torch.autograd.backward(loss)
         self.optimiser.step(self._rate)
 

@@ -12,6 +12,7 @@ from fairshelf_model.config import RecommenderConfig
 from fairshelf_model.evaluation.metrics import ranking_quality
 from fairshelf_model.evaluation.splits import hold_out_at_random
 from fairshelf_model.library import KnowledgeGraph, Progress
+from fairshelf_model.propagation import use_best_device
 from fairshelf_model.recommender import schedule
 from fairshelf_model.recommender.embeddings import Embeddings
 from fairshelf_model.recommender.feedback import Taste
@@ -107,7 +108,7 @@ def train_recommender(
         return assemble(learner.export(), likes)
 
     # These parts share nothing, and each leaves a core idle at times.
-    with ThreadPoolExecutor(1) as background:
+    with ThreadPoolExecutor(1, initializer=use_best_device) as background:
         more_lists = [background.submit(lists_of, *other) for other in others[1:]]
         final = background.submit(on_all_the_data)
         progress("Paths between books", 0.6)
