@@ -1,16 +1,21 @@
 """Two servers and two workers, each with a home of its own, sharing PostgreSQL and a bucket."""
 
+import json
 import shutil
 import subprocess
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 
 import httpx2
 import pytest
+from obstore.exceptions import BaseError
+from obstore.store import S3Store
 
 from fairshelf.demo.library import stock_demo
 from fairshelf.settings import Settings
 from tests.support.calls import get, post, recommended
 from tests.support.installation import Installation, eventually, finished_job, free_port
+
+KEY, SECRET = "test-key", "test-secret"
 
 
 @pytest.fixture
@@ -28,23 +33,33 @@ def s3_endpoint(tmp_path):
         "-master.volumeSizeLimitMB=64",
         "-master.telemetry=false",
     ]
-    command = ["weed", "server", *options, "-s3.port.iceberg=0", *(f"-{name}={port}" for name, port in ports.items())]
+    command = [
+        "weed",
+        "server",
+        *options,
+        "-s3.port.iceberg=0",
+        "-s3.config=s3.json",
+        *(f"-{name}={port}" for name, port in ports.items()),
+    ]
     endpoint = f"http://127.0.0.1:{ports['s3.port']}"
 
+    identity = {"name": "test", "credentials": [{"accessKey": KEY, "secretKey": SECRET}], "actions": ["Admin"]}
+    (tmp_path / "s3.json").write_text(json.dumps({"identities": [identity]}))
+    keys = {"access_key_id": KEY, "secret_access_key": SECRET}
+    store = S3Store(
+        "bucket", endpoint=endpoint, client_options={"allow_http": True}, retry_config={"max_retries": 0}, **keys
+    )
+
     def bucket_is_made():
-        try:
-            return all(
-                httpx2.put(f"{endpoint}/{path}", content=body, trust_env=False).status_code in (200, 409)
-                for path, body in (("bucket", b""), ("bucket/probe", b"x" * 9999))
-            )
-        except httpx2.TransportError:
-            return False
+        with suppress(httpx2.TransportError, BaseError, FileNotFoundError):
+            httpx2.post(f"http://127.0.0.1:{ports['filer.port']}/buckets/bucket/", trust_env=False)
+            return store.put("probe", b"x" * 9999)
 
     with subprocess.Popen(
         command, cwd=tmp_path, env={"PATH": shutil.which("weed").rpartition("/")[0]}, stderr=subprocess.DEVNULL
     ) as server:
         try:
-            eventually(bucket_is_made, 90)
+            eventually(bucket_is_made, 45)
             yield endpoint
         finally:
             server.kill()
@@ -57,8 +72,12 @@ def test_every_server_follows_what_any_worker_trains(cluster, s3_endpoint, tmp_p
         for number in range(4)
     ]
     for machine in machines:
-        # With no credentials the client would go looking for some; the server here needs none.
-        machine.variables = {"AWS_ENDPOINT_URL": s3_endpoint, "AWS_SKIP_SIGNATURE": "true", "AWS_REGION": "us-east-1"}
+        machine.variables = {
+            "AWS_ENDPOINT_URL": s3_endpoint,
+            "AWS_ACCESS_KEY_ID": KEY,
+            "AWS_SECRET_ACCESS_KEY": SECRET,
+            "AWS_REGION": "us-east-1",
+        }
     stock_demo(Settings(**machines[0].settings))
     with ExitStack() as running:
         for machine in machines[2:]:

@@ -15,7 +15,7 @@ Label = Literal["harsh", "fair", "generous", "erratic", "too few ratings"]
 _RATINGS_FOR_LABEL = 5
 _NOTABLE_BIAS = 0.35
 _ERRATIC_CONSISTENCY = 0.35
-_SUSPECT_VOTES = 5
+_SUSPECT_VOTES = 10
 _SUSPECT_SHARE = 0.03
 
 

@@ -9,7 +9,7 @@ from fairshelf.serving.live import View
 from fairshelf.store.books import Book
 from fairshelf.text import label
 from fairshelf_model.arrays import Ints
-from fairshelf_model.recommender.feedback import Taste
+from fairshelf_model.recommender.feedback import LIKED, Taste
 
 ReasonKind = Literal["same_series", "same_author", "often_read_with", "same_genre", "close_to_taste", "popular"]
 
@@ -26,7 +26,7 @@ class Reason(TypedDict):
 
 def reasons_for(view: View, taste: Taste, works: Ints) -> list[list[Reason]]:
     catalogue, recommender = view.catalogue, view.scorer.recommender
-    liked = np.flatnonzero(taste.liking > 0)[-_OWN_BOOKS:]
+    liked = np.flatnonzero(taste.liking > LIKED)[-_OWN_BOOKS:]
     own = taste.books[liked[np.argsort(taste.liking[liked], kind="stable")]]
     # The best liked come last, and so stand for each name.
     own_books = [catalogue.books[row] for row in own.tolist()]

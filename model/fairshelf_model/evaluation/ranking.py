@@ -8,8 +8,8 @@ from fairshelf_model.arrays import Ints, Mask
 from fairshelf_model.config import Frozen
 from fairshelf_model.evaluation import baselines
 from fairshelf_model.evaluation.metrics import Estimate, bands, coverage, popularity_skew, ranking_quality
-from fairshelf_model.library import Interactions, Kind, Progress
-from fairshelf_model.recommender.feedback import liking
+from fairshelf_model.library import Interactions, Progress
+from fairshelf_model.recommender.feedback import LIKED, liking
 from fairshelf_model.recommender.kernels import largest
 from fairshelf_model.recommender.likes import Likes
 
@@ -42,7 +42,7 @@ class RankingResult(Frozen):
 
 def wanted(held_out: Interactions) -> Interactions:
     """What a list should have offered: books that the reader then read or wanted, and didn't dislike."""
-    return held_out[(liking(held_out, 0) > 0) & (held_out.kinds != Kind.VIEW)]
+    return held_out[liking(held_out, 0) > LIKED]
 
 
 def evaluate_ranking(

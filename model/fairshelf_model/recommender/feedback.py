@@ -8,11 +8,14 @@ from fairshelf_model.arrays import Floats, Ints
 from fairshelf_model.library import Interactions, Kind
 
 _OF_KIND = np.array([{Kind.VIEW: 0.25, Kind.WANT: 0.7, Kind.DISMISS: -0.4, Kind.READ: 1.0}[kind] for kind in Kind])
+# A lukewarm book still shows what its reader reads, and dropping it loses more good books than it saves bad ones.
 _STARS = np.arange(1.0, 6.0)
-_OF_STARS = np.array([-1.0, -0.5, 0.4, 1.0, 1.6])
+_OF_STARS = np.array([-1.0, 0.3, 0.8, 1.0, 1.2])
 # The ends of the scale are censored: even the harshest reader's one star is a dislike.
-_SHARE_OF_BIAS = np.array([0.5, 1.0, 1.0, 1.0, 0.5])
+_SHARE_OF_BIAS = np.array([0.3, 1.0, 1.0, 1.0, 0.5])
 _LARGEST_BIAS = 1.5
+LIKED = 0.5
+"""Above this, a book may be called one that its reader liked."""
 
 
 @dataclass(frozen=True)

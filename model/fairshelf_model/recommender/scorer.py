@@ -16,7 +16,7 @@ from fairshelf_model.recommender.retrieval import Retriever
 SHORTLIST = 200
 _LATEST_LIKES = 500
 _LATEST_DISLIKES = 200
-_AVERSION = 6.0
+_AVERSION = 4.0
 _FAVOUR = 20.0
 
 

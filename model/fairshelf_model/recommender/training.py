@@ -31,6 +31,8 @@ _LEAST_HELD_OUT = 50
 _RANKER_READERS = 20_000
 _ENOUGH_READERS = 5000
 _MOST_FOLDS = 4
+_GAIN_POWER = 6
+"""A lukewarm book still shows what a reader reads, but the ranker should aim at the ones that they like."""
 _REPORTED_READERS = 1000
 _REPORTED_DEPTH = 20
 
@@ -153,7 +155,7 @@ def _training_lists(fold: _Fold) -> _Lists:
     for reader in readers:
         books, evidence = scorer.shortlist(fold.known.of_reader(reader), fold.unread(reader))
         wanted = fold.held_out.of_reader(reader)
-        found = (books[:, None] == wanted.books) @ wanted.liking
+        found = (books[:, None] == wanted.books) @ np.minimum(wanted.liking, 1) ** _GAIN_POWER
         if found.any():
             inputs[filled, : len(books)] = evidence
             gains[filled, : len(books)] = found / np.sqrt(len(wanted.books))
