@@ -48,6 +48,9 @@ class Keys:
         if len({key for key, _ in self._keys}) < len(set(self._keys)):
             raise InvalidError("Two FAIRSHELF_*_KEY variables hold the same key. Give each its own.")
 
+    def of(self, level: Access) -> list[bytes]:
+        return [key for key, access in self._keys if access == level]
+
     def access_of(self, presented: bytes) -> Access:
         granted = Access.OPEN
         for key, access in self._keys:

@@ -15,6 +15,7 @@ from fairshelf.api.docs import install_docs
 from fairshelf.api.observing import observed
 from fairshelf.api.problems import Problem, install_handlers
 from fairshelf.api.routing import GuardedRoute
+from fairshelf.console import routes as console
 from fairshelf.keys import VARIABLES, Access
 from fairshelf.serving.service import Service
 from fairshelf.settings import Settings
@@ -77,7 +78,7 @@ def create_app(settings: Settings | None = None, *, open_reads: bool = False) ->
         docs_url=None,
         redoc_url=None,
         redirect_slashes=False,
-        routes=[route for router in _ROUTERS for route in router.routes],
+        routes=[route for router in _ROUTERS for route in router.routes] + console.ROUTES,
     )
     app.state.open_reads = open_reads
     install_handlers(app)

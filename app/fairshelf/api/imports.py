@@ -6,6 +6,7 @@ from typing_extensions import TypedDict
 
 from fairshelf.api.admin import JobStarted
 from fairshelf.api.routing import Served, SizeLimit, router
+from fairshelf.files.importers import FileKind
 from fairshelf.files.options import ImportOptions
 from fairshelf.keys import Access
 from fairshelf.records import Id, Record
@@ -41,7 +42,7 @@ class ShelfResult(TypedDict):
 @for_admins.post("/admin/imports/{kind}", status_code=202)
 def upload(
     service: Served,
-    kind: Literal["books", "interactions", "graph"],
+    kind: FileKind,
     query: Annotated[ImportOptions, Query()],
     body: Annotated[bytes, _FILE, SizeLimit(100)],
 ) -> JobStarted:

@@ -40,6 +40,8 @@ Rate a book as a new reader, and see it count at once:
   curl '{base}/interactions' -H 'Authorization: Bearer {key}' -d '{rating}'
   curl '{base}/recommend/you?n=3'
 
+The console: {base}/console/login?key={key}
+
 The API is described at {base}/docs. Ctrl-C stops the demo and deletes its data.""",
             flush=True,
         )

@@ -11,9 +11,9 @@ from fairshelf.files.summary import Summary
 from fairshelf.store.database import Database
 from fairshelf_model.library import Progress
 
-IMPORTERS: dict[
-    Literal["books", "interactions", "graph"], Callable[[Database, bytes, ImportOptions, Progress], Summary]
-] = {
+FileKind = Literal["books", "interactions", "graph"]
+
+IMPORTERS: dict[FileKind, Callable[[Database, bytes, ImportOptions, Progress], Summary]] = {
     "books": import_books,
     "interactions": import_interactions,
     "graph": import_graph,

@@ -1,0 +1,110 @@
+"""Books and their ratings."""
+
+from urllib.parse import quote
+
+import numpy as np
+from starlette.responses import Response
+
+from fairshelf.console.site import Visit, go_to, route
+from fairshelf.files.cells import split_list
+from fairshelf.records import BookFields, Id, Record
+from fairshelf.serving import lists, ratings
+from fairshelf.serving.filters import ListOptions
+from fairshelf.serving.live import View
+from fairshelf.store import books, editions
+from fairshelf.store.books import Book
+from fairshelf.store.histories import NOBODY
+from fairshelf.text import label
+
+_NEIGHBOURS_SHOWN = 5
+_ROWS_SHOWN = 10
+_RATINGS_TO_COMPARE = 10
+
+
+class _Chosen(Record):
+    book_id: Id
+
+
+def search(visit: Visit) -> Response:
+    view = visit.service.live.view
+    hidden = [view.catalogue.books[row] for row in np.flatnonzero(view.catalogue.facts["hidden"])[:50].tolist()]
+    answer = lists.search(view, None, NOBODY, ListOptions(q=visit.query.get("q"), n=24))
+    return visit.render("books", answer=answer, hidden=hidden)
+
+
+def book(visit: Visit) -> Response:
+    view = visit.service.live.view
+    chosen = view.catalogue.books[view.catalogue.row_of(visit.query.get("id", ""))]
+    return visit.render(
+        "book",
+        book=chosen,
+        editions=view.catalogue.editions_of(chosen.work),
+        neighbours=_neighbours(view, chosen),
+        rating=ratings.book_rating(view, chosen.key) if view.loaded else None,
+        similar=lists.similar(view, chosen.book_id, None, NOBODY, ListOptions(n=6)) if view.loaded else None,
+    )
+
+
+def ratings_page(visit: Visit) -> Response:
+    view = visit.service.live.view.with_model()
+    summaries = view.model.ledger.summaries[: len(view.catalogue.books)]
+    rows = np.flatnonzero(view.catalogue.listed & (summaries["count"] >= _RATINGS_TO_COMPARE))
+    shifts = (summaries["quality"] - summaries["raw_mean"])[rows]
+
+    def leading(sign: int) -> list[tuple[Book, ratings.BookRating]]:
+        order = np.argsort(-sign * shifts)[: min(_ROWS_SHOWN, int((sign * shifts > 0).sum()))]
+        return [(view.catalogue.books[row], ratings.book_rating(view, row)) for row in rows[order].tolist()]
+
+    return visit.render(
+        "ratings", overrated=leading(-1), underrated=leading(1), suspects=ratings.suspects(view, _ROWS_SHOWN)
+    )
+
+
+def change(visit: Visit) -> Response:
+    book_id, action = _Chosen(book_id=visit.field("id")).book_id, visit.field("action")
+    with visit.service.editing() as connection:
+        own_id = books.get(connection, book_id).book_id
+        if action == "merge":
+            editions.merge(connection, own_id, [_Chosen(book_id=visit.field("edition")).book_id])
+        elif action == "split":
+            editions.split(connection, own_id)
+        else:
+            given = {
+                name: split_list(visit.field(name), bars_only=True)
+                if name in books.LIST_FIELDS
+                else visit.field(name) or None
+                for name in BookFields.model_fields.keys() & visit.form.keys()
+            }
+            books.describe(connection, {own_id: BookFields.model_validate(given).model_dump(exclude_unset=True)})
+    return go_to(f"/book?id={quote(own_id, safe='')}")
+
+
+def _neighbours(view: View, chosen: Book) -> list[tuple[str, int, list[Book]]]:
+    """For each of its entities, how many other works share it, and the most read of them."""
+    catalogue = view.catalogue
+    groups = [
+        (name, catalogue.works_with(facet, [label(name)]))
+        for facet, names in (("author", chosen.authors), ("genre", chosen.genres))
+        for name in names
+    ]
+    if chosen.series:
+        own = catalogue.volumes.series[catalogue.volumes.works == chosen.work]
+        groups.insert(
+            0, (chosen.series, catalogue.works(catalogue.volumes.works[np.isin(catalogue.volumes.series, own)]))
+        )
+    found = []
+    for name, works in groups:
+        rows = np.setdiff1d(np.flatnonzero(works & catalogue.listed), [chosen.work])
+        if view.loaded:
+            rows = rows[np.argsort(-view.scorer.log_popularity[rows])]
+        if len(rows):
+            found.append((name, len(rows), [catalogue.books[row] for row in rows[:_NEIGHBOURS_SHOWN].tolist()]))
+    return found
+
+
+ROUTES = [
+    route("/books", search),
+    route("/book", book),
+    route("/book", change, "POST"),
+    route("/ratings", ratings_page),
+]

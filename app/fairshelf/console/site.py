@@ -1,0 +1,98 @@
+"""What every console page goes through: the session, the form token, the template and the headers."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import quote
+
+import jinja2
+from pydantic import ValidationError
+from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import FormData, QueryParams
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, RedirectResponse, Response
+from starlette.routing import Route
+
+from fairshelf import clock
+from fairshelf.console import plots, session
+from fairshelf.errors import FairshelfError, ForbiddenError, InvalidError, TooLargeError, explain
+from fairshelf.serving.service import Service
+
+# Covers are wherever the catalogue says; nothing else comes from outside.
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'none'; style-src 'self'; script-src 'self'; connect-src 'self'; "
+    "img-src 'self' https:; form-action 'self'; frame-ancestors 'none'; base-uri 'none'",
+    "Referrer-Policy": "no-referrer",
+    "Cache-Control": "no-store",
+    "X-Content-Type-Options": "nosniff",
+}
+_MOST_UPLOAD_BYTES = 100 * 2**20
+_MOST_FORM_BYTES = 2**16
+
+_templates = jinja2.Environment(
+    loader=jinja2.PackageLoader(__package__), autoescape=True, undefined=jinja2.StrictUndefined
+)
+_templates.globals["plots"] = plots
+_templates.filters["thousands"] = "{:,}".format
+_templates.filters["parameter"] = lambda text: quote(text, safe="")
+
+
+def _ago(moment: int) -> str:
+    seconds = (clock.now() - moment) // clock.SECOND
+    for size, unit in ((86_400, "day"), (3600, "hour"), (60, "minute")):
+        if seconds >= size:
+            return f"{seconds // size:,} {unit}{'s' * (seconds >= 2 * size)} ago"
+    return "just now"
+
+
+_templates.filters["ago"] = _ago
+
+
+@dataclass(frozen=True)
+class Visit:
+    service: Service
+    request: Request
+    form: FormData
+
+    @property
+    def query(self) -> QueryParams:
+        return self.request.query_params
+
+    def field(self, name: str) -> str:
+        value = self.form.get(name, "")
+        return value.strip() if isinstance(value, str) else ""
+
+    def render(self, template: str, status: int = 200, **values: Any) -> Response:
+        token = session.form_token(self.request.cookies.get(session.COOKIE, ""))
+        page = _templates.get_template(f"{template}.html").render(values, page=template, token=token, query=self.query)
+        return HTMLResponse(page, status)
+
+
+def go_to(path: str) -> Response:
+    return RedirectResponse(f"/console{path}", 303)
+
+
+def route(path: str, view: Callable[[Visit], Response], method: str = "GET", is_open: bool = False) -> Route:
+    async def endpoint(request: Request) -> Response:
+        visit = Visit(request.app.state.service, request, FormData())
+        cookie = request.cookies.get(session.COOKIE, "")
+        try:
+            if not is_open and not session.is_valid(visit.service.keys, cookie):
+                return go_to("/login")
+            if method == "POST":
+                most = _MOST_FORM_BYTES if is_open else _MOST_UPLOAD_BYTES
+                if int(request.headers.get("content-length", most + 1)) > most:
+                    raise TooLargeError("That is too large to send here. Import it with the fairshelf command.")
+                visit = Visit(visit.service, request, await request.form())
+                if not is_open and not session.matches(visit.field("token"), session.form_token(cookie)):
+                    raise ForbiddenError("That form had expired. Go back, reload the page and try again.")
+            response = await run_in_threadpool(view, visit)
+        except (FairshelfError, ValidationError) as error:
+            problem = InvalidError(explain(error.errors()[0])) if isinstance(error, ValidationError) else error
+            response = visit.render("problem", problem.status, message=str(problem))
+        finally:
+            await visit.form.close()
+        response.headers.update(_HEADERS)
+        return response
+
+    return Route(f"/console{path}", endpoint, methods=[method])
