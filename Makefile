@@ -1,7 +1,7 @@
 PYTHON ?= python3
 PORT ?= 8000
 
-.PHONY: demo test lint
+.PHONY: demo test lint benchmark-peers
 
 demo: .venv-demo/ready
 	.venv-demo/bin/fairshelf demo --port $(PORT)
@@ -16,6 +16,13 @@ lint: .venv/ready
 	.venv/bin/ruff format --check
 	.venv/bin/mypy
 	.venv/bin/lint-imports
+
+benchmark-peers: .venv/ready
+	.venv/bin/pip install --quiet --constraint constraints.txt --editable '.[benchmarks]'
+	$(PYTHON) -m venv .venv-peers
+	.venv-peers/bin/pip install --quiet torch==2.13.0 pandas scipy implicit scikit-surprise threadpoolctl
+	$(PYTHON) -m venv .venv-recbole
+	.venv-recbole/bin/pip install --quiet torch==2.13.0 recbole==1.2.1 'numpy<2'
 
 .venv-demo/ready: PACKAGE = .
 .venv/ready: PACKAGE = .[test,lint]

@@ -3,10 +3,12 @@
 import os
 import resource
 import signal
+import sys
 import time
 from contextlib import suppress
 
 import psutil
+import pytest
 
 from tests.support.calls import get, post, refusal
 from tests.support.installation import eventually, finished_job
@@ -115,6 +117,7 @@ def test_the_last_good_model_serves_while_the_active_one_is_truncated(trained):
         assert get(restarted, "/recommend/reader-1")["model_version"] == good
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="needs prlimit")
 def test_storage_that_goes_away_and_comes_back(trained, request):
     """PostgreSQL is stopped without warning; SQLite's disk fills, by a limit on the size of files."""
     on_postgres = bool(trained.settings["database_url"])

@@ -143,6 +143,7 @@ def test_ages_by_genre_fill_only_gaps_and_unread_ones_are_reported(lite):
     )
     assert [(book.min_age, book.max_age) for book in lite.books().values()] == [(2, 6), (9, None), (None, None)]
     assert all(text in "\n".join(lite.summary.lines()) for text in ("'Aug-12' on line 4", "(66%)"))
+    assert lite.load("books", "id,genre\n2,Picture Book\n", age_by=["picture-book=2-6"]) == (0, 0, 1)
 
 
 @pytest.mark.parametrize(

@@ -1,3 +1,4 @@
+import gc
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -142,6 +143,8 @@ def _import(
     from fairshelf.jobs.running import run_here
     from fairshelf.store.migrations import open_database
 
+    # An import makes millions of rows and no cycles, and looking for cycles would take a third of its time.
+    gc.disable()
     options, content = _checked(file, skip_bad_rows, **given), _content(file)
     database = open_database(load_settings())
     with progress_bar("Reading") as progress, run_here(database, "import", {"what": kind}, progress) as job:

@@ -12,7 +12,7 @@ from fairshelf.files.options import ImportOptions
 from fairshelf.settings import Settings
 from fairshelf.store.migrations import open_database
 
-EXAMPLE_BOOK = "matilda"
+EXAMPLE_BOOK = "because-of-winn-dixie"
 _READERS = 1500
 
 

@@ -33,7 +33,7 @@ _NEVER_WORDS = (
     "genres",
     "image_url",
 )
-_AGE_COLUMNS = ("min_age", "max_age", "ages", "grades")
+AGE_COLUMNS = ("min_age", "max_age", "ages", "grades")
 _ENTITY = re.compile(r"&#?\w+;")
 _SERIES_IN_TITLE = re.compile(r"\(([^()]+?),? +#(\d+(?:\.\d+)?)?[^()]*\)$")
 _SERIES_IN_CELL = re.compile(
@@ -133,7 +133,7 @@ class RowReader:
             row["book_id"] = derived_id(row["title"], row.get("authors", []))
 
     def _ages(self, line: int, row: dict[str, Any]) -> None:
-        texts = {name: row.pop(name) for name in _AGE_COLUMNS if name in row}
+        texts = {name: row.pop(name) for name in AGE_COLUMNS if name in row}
         if "min_age" in texts or "max_age" in texts:
             row |= {name: None for name in ("min_age", "max_age") if name in texts}
         if texts.keys() & {"ages", "grades"}:

@@ -6,7 +6,7 @@ from pydantic import ValidationError
 
 from fairshelf.errors import InvalidError, explain, quoted
 from fairshelf.files import headings
-from fairshelf.files.book_rows import RowReader
+from fairshelf.files.book_rows import AGE_COLUMNS, RowReader
 from fairshelf.files.cells import ROUNDED
 from fairshelf.files.checks import check_removal
 from fairshelf.files.options import ImportOptions
@@ -34,6 +34,11 @@ def import_books(database: Database, content: bytes, options: ImportOptions, pro
             known = books.by_id(connection, batch)
             for book_id in batch:
                 before = known.get(book_id) or books.Book(0, book_id, books.Status.MENTIONED, 0, 0)
+                if before.min_age is not None and not table.places.keys() & AGE_COLUMNS:
+                    # An age by genre only fills a gap.
+                    described[book_id] = {
+                        name: value for name, value in described[book_id].items() if name not in AGE_COLUMNS
+                    }
                 if before.withdrawn:
                     described[book_id].setdefault("hidden", False)
                 try:

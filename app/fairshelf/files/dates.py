@@ -24,6 +24,8 @@ _NUMERIC = re.compile(r"(\d{1,2})([./-]) ?(\d{1,2})\2 ?(\d{4}|\d{2})")
 
 def split_moments(cells: pl.Series) -> pl.DataFrame:
     """The `day` as text, and the `microseconds` from its start in UTC. Days are few, and are read afterwards."""
+    if cells.null_count() == len(cells):
+        return pl.DataFrame({"day": cells, "microseconds": cells.cast(pl.Int64)})
     text, field = pl.col("text"), pl.col("parts").struct.field
 
     def number(name: str) -> pl.Expr:

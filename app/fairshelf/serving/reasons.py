@@ -39,7 +39,7 @@ def reasons_for(view: View, taste: Taste, works: Ints) -> list[list[Reason]]:
         found = []
         if book.series and (source := by_series.get(label(book.series))):
             found.append(_reason("same_series", "In the same series as", source))
-        if author := next((name for name in book.authors if label(name) in by_author), None):
+        elif author := next((name for name in book.authors if label(name) in by_author), None):
             found.append(_reason("same_author", f"By {author}, like", by_author[label(author)]))
         if book.key in together:
             found.append(_reason("often_read_with", "Often read with", catalogue.books[together[book.key]]))

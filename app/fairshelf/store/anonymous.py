@@ -16,13 +16,15 @@ from fairshelf_model.library import Loans
 
 def add(connection: sa.Connection, rows: Sequence[tuple[int, ...]]) -> None:
     """Rows of a book, a time and a count. The larger count stands, so overlapping files count nothing twice."""
-    insert = sql.insert(connection, anonymous_loans)
-    more = insert.excluded.loans > anonymous_loans.c.loans
-    update = insert.on_conflict_do_update(
-        index_elements=["book", "happened_at"], set_={"loans": insert.excluded.loans}, where=more
-    )
-    if sql.execute_many(connection, update, rows):
+    if sql.upsert(connection, anonymous_loans, _taking_more, rows):
         next_change(connection)
+
+
+def _taking_more(insert: sql.Insert) -> sql.Insert:
+    loans = insert.excluded.loans
+    return insert.on_conflict_do_update(
+        index_elements=["book", "happened_at"], set_={"loans": loans}, where=loans > anonymous_loans.c.loans
+    )
 
 
 def read_all(connection: sa.Connection, work_of: Ints) -> Loans:

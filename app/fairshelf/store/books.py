@@ -189,11 +189,7 @@ def save(connection: sa.Connection, changed: Iterable[Book]) -> None:
         for place in _LISTS:
             row[place] = LIST_SEPARATOR.join(row[place]) or None
         row.append(change)
-    insert = sql.insert(connection, books)
-    updates = {column.name: column for column in insert.excluded if column.name not in ("key", "book_id")}
-    sql.execute_many(
-        connection, insert.on_conflict_do_update(index_elements=["key"], set_=updates), [tuple(row) for row in rows]
-    )
+    sql.upsert(connection, books, sql.replacing, [tuple(row) for row in rows])
     for batch in sql.batches([book.key for book in saved]):
         connection.execute(sa.delete(isbns).where(isbns.c.book.in_(batch)))
     sql.load(connection, isbns, list({(core(isbn), book.key) for book in saved for isbn in book.isbns}))

@@ -62,24 +62,31 @@ def record(connection: sa.Connection, events: Sequence[Interaction], keep_unknow
                 False,
             )
         )
-    if sql.execute_many(connection, _merging(sql.insert(connection, interactions)), rows):
+    if sql.upsert(connection, interactions, _merging, rows):
         readers.mark_changed(connection, list(reader_keys.values()), by_interaction=True)
     return len(rows)
 
 
 def merge_distinct(connection: sa.Connection, rows: Sequence[Sequence[Any]], reader_keys: Sequence[int]) -> Outcome:
     """Folds in rows shaped like `Row`, at most one for a reader and a book."""
-    count = sa.select(sa.func.count()).select_from(interactions)
-
-    def stored() -> int:
-        return sum(found for (found,) in sql.where_in(connection, count, interactions.c.reader, reader_keys))
-
-    if before := stored():
-        changed = sql.upsert_distinct(connection, interactions, _merging, rows)
-        added = stored() - before
-    else:
-        sql.load(connection, interactions, rows)
-        added = changed = len(rows)
+    low, high, people = min(reader_keys), max(reader_keys), schema.readers.c
+    span = interactions.c.reader.between(low, high)
+    stored = sa.select(sa.func.count()).select_from(interactions).where(span)
+    known = set(connection.scalars(sa.select(interactions.c.reader).distinct().where(span)))
+    erased = set(
+        connection.scalars(sa.select(people.key).where(people.key.between(low, high), people.user_id.is_(None)))
+    )
+    if erased:
+        # A reader may be erased while a long import runs.
+        rows = [row for row in rows if row[0] not in erased]
+    # A reader who has no rows yet can have no conflicts.
+    plain = [row for row in rows if row[0] not in known]
+    sql.load(connection, interactions, plain)
+    added = changed = len(plain)
+    if len(plain) < len(rows):
+        before = connection.execute(stored).scalar_one()
+        changed += sql.upsert_distinct(connection, interactions, _merging, [row for row in rows if row[0] in known])
+        added += connection.execute(stored).scalar_one() - before
     if changed:
         readers.mark_changed(connection, reader_keys, by_interaction=True)
     return Outcome(added, changed - added, len(rows) - changed)

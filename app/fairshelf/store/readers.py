@@ -47,12 +47,7 @@ def erase(connection: sa.Connection, user_id: str) -> None:
         connection.execute(sa.delete(interactions).where(interactions.c.reader == key))
         connection.execute(sa.update(readers).where(readers.c.key == key).values(user_id=None, profile=None))
         mark_changed(connection, [key])
-    insert = sql.insert(connection, erasures)
-    later = insert.excluded.erased_at > erasures.c.erased_at
-    update = insert.on_conflict_do_update(
-        index_elements=["digest"], set_={"erased_at": insert.excluded.erased_at}, where=later
-    )
-    sql.execute_many(connection, update, [(_digest(user_id), clock.now())])
+    sql.upsert(connection, erasures, sql.replacing, [(_digest(user_id), clock.now())])
 
 
 def erasure_times(connection: sa.Connection, user_ids: Sequence[str]) -> dict[str, int]:

@@ -1,6 +1,8 @@
 """Statements that SQLAlchemy leaves to each dialect, and bulk execution."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import cache
+from itertools import chain
 from typing import Any, TypeVar
 
 import sqlalchemy as sa
@@ -10,43 +12,57 @@ T = TypeVar("T")
 Insert = postgresql.Insert | sqlite.Insert
 
 _VALUES_IN_LIST = 10_000
+_ROWS_IN_STATEMENT = 500
 
 
-def insert(connection: sa.Connection, table: sa.Table) -> Insert:
-    """An insert that can say what to do on a conflict."""
-    return sqlite.insert(table) if connection.dialect.name == "sqlite" else postgresql.insert(table)
+Resolver = Callable[[Insert], Insert]
+"""Says what an insert does on a conflict."""
 
 
-def execute_many(connection: sa.Connection, statement: Insert, rows: Sequence[Sequence[Any]]) -> int:
-    """Runs an insert for rows in the table's column order, and counts those that it changed.
+def upsert(connection: sa.Connection, table: sa.Table, resolve: Resolver, rows: Sequence[Sequence[Any]]) -> int:
+    """Takes rows in the table's column order, one after another, and counts those that changed it."""
+    return (
+        connection.exec_driver_sql(_upsert_text(connection.dialect.name, table, resolve), rows).rowcount if rows else 0
+    )
 
-    The driver gets the rows as they are, which is several times faster than a dict for each.
-    """
-    if not rows:
-        return 0
-    style = "qmark" if connection.dialect.name == "sqlite" else "format"
-    text = str(statement.compile(dialect=type(connection.dialect)(paramstyle=style)))  # type: ignore[call-arg]
-    return connection.exec_driver_sql(text, rows).rowcount
+
+def replacing(insert: Insert) -> Insert:
+    key = [column.name for column in insert.table.primary_key]
+    return insert.on_conflict_do_update(
+        index_elements=key, set_={new.name: new for new in insert.excluded if new.name not in key}
+    )
+
+
+@cache
+def _upsert_text(dialect: str, table: sa.Table, resolve: Resolver) -> str:
+    """Compiled once, since that takes longer than a write, and so that the driver can take rows as they are."""
+    if dialect == "sqlite":
+        return str(resolve(sqlite.insert(table)).compile(dialect=sqlite.dialect()))
+    return str(resolve(postgresql.insert(table)).compile(dialect=postgresql.psycopg.dialect(paramstyle="format")))
 
 
 def load(connection: sa.Connection, table: sa.Table, rows: Sequence[Sequence[Any]]) -> None:
     """Adds rows that are known to be new, the quickest way that the database has."""
     if connection.dialect.name == "sqlite":
-        execute_many(connection, insert(connection, table), rows)
+        # Many rows to a statement take half the time of one each.
+        marks = f"({','.join('?' * len(table.c))})"
+        for batch in batches(rows, _ROWS_IN_STATEMENT):
+            statement = f"INSERT INTO {table.name} VALUES {','.join([marks] * len(batch))}"
+            connection.exec_driver_sql(statement, tuple(chain.from_iterable(batch)))
     elif rows:
         _copy(connection, table.name, rows)
 
 
 def upsert_distinct(
-    connection: sa.Connection, table: sa.Table, resolve: Callable[[Insert], Insert], rows: Sequence[Sequence[Any]]
+    connection: sa.Connection, table: sa.Table, resolve: Resolver, rows: Sequence[Sequence[Any]]
 ) -> int:
-    """Like `execute_many`, for rows with distinct keys, which lets PostgreSQL take them by COPY."""
+    """Like `upsert`, for rows with distinct keys, which lets PostgreSQL take them by COPY."""
     if connection.dialect.name == "sqlite":
-        return execute_many(connection, resolve(insert(connection, table)), rows)
+        return upsert(connection, table, resolve, rows)
     connection.exec_driver_sql(f"CREATE TEMPORARY TABLE arriving (LIKE {table.name}) ON COMMIT DROP")
     _copy(connection, "arriving", rows)
     arriving = sa.select(sa.table("arriving", *map(sa.column, table.c.keys())))
-    statement = resolve(insert(connection, table).from_select(table.c.keys(), arriving))
+    statement = resolve(postgresql.insert(table).from_select(table.c.keys(), arriving))
     return connection.execute(statement.execution_options(preserve_rowcount=True)).rowcount
 
 

@@ -13,10 +13,14 @@ Triple = tuple[str, str, str]
 
 def add(connection: sa.Connection, rows: Sequence[Triple]) -> int:
     """Counts those that were new."""
-    added = sql.execute_many(connection, sql.insert(connection, triples).on_conflict_do_nothing(), rows)
+    added = sql.upsert(connection, triples, _keeping, rows)
     if added:
         next_change(connection)
     return added
+
+
+def _keeping(insert: sql.Insert) -> sql.Insert:
+    return insert.on_conflict_do_nothing()
 
 
 def read_all(connection: sa.Connection) -> list[Triple]:
