@@ -63,13 +63,13 @@ def _check_time(value: datetime) -> datetime:
     return value
 
 
-def _text(limit: int) -> tuple[Any, ...]:
+def text_up_to(limit: int) -> tuple[Any, ...]:
     return Field(max_length=limit), AfterValidator(_check_text)
 
 
 Id = Annotated[str, Field(min_length=1, max_length=200), BeforeValidator(_digits), AfterValidator(_check_id)]
 BookId = Annotated[Id, AfterValidator(_check_book_id)]
-Line = Annotated[str, *_text(1000)]
+Line = Annotated[str, *text_up_to(1000)]
 Name = Annotated[Line, AfterValidator(_check_name)]
 Names = Annotated[list[Name], Field(max_length=200), AfterValidator(lambda names: list(dict.fromkeys(names)))]
 Isbn = Annotated[str, Field(max_length=30), AfterValidator(_check_isbn)]
@@ -95,8 +95,8 @@ class BookFields(Record):
     min_age: Age | None = Field(None, examples=[7], description="Without it, the book is offered to no child.")
     max_age: Age | None = None
     tags: Names = []
-    description: Annotated[str, *_text(20_000)] | None = None
-    image_url: Annotated[str, *_text(2000)] | None = None
+    description: Annotated[str, *text_up_to(20_000)] | None = None
+    image_url: Annotated[str, *text_up_to(2000)] | None = None
     hidden: bool = False
 
     @model_validator(mode="after")

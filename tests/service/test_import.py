@@ -209,6 +209,14 @@ def test_isbns_are_judged_by_the_column_and_an_exact_id_wins(lite):
     assert "2005018" in lite.history("b")
 
 
+@pytest.mark.parametrize("heading", ["book_id", "ISBN"])
+def test_loans_that_come_before_their_books_join_them(lite, heading):
+    spelt = [f"{isbn[0]}-{isbn[1:]}" for isbn in ISBNS[:3]] + [isbn.lstrip("0") for isbn in ISBNS[3:]]
+    lite.load("interactions", f"user_id,{heading}\n" + "".join(f"a,{text}\n" for text in spelt))
+    lite.load("books", f"{heading}\n" + "\n".join(spelt))
+    assert lite.history("a").keys() == lite.books().keys()
+
+
 def test_a_second_import_and_a_dry_run_change_nothing(store):
     def change():
         with store.database.read() as connection:

@@ -33,7 +33,8 @@ def test_ids_are_opaque(client, user_id):
 
 
 @pytest.mark.parametrize(
-    ("query", "cause"), [("agee=6", "agee"), ("n=0", "n:"), ("n=1e9", "n:"), ("n=1&n=2", "twice"), ("n=%ff", "UTF-8")]
+    ("query", "cause"),
+    [("agee=6", "agee"), ("n=0", "n:"), ("q=%00", "NUL"), ("n=1e9", "n:"), ("n=1&n=2", "twice"), ("n=%ff", "UTF-8")],
 )
 def test_a_bad_parameter_is_refused(client, query, cause):
     assert cause in refusal(client.get(f"/recommend/reader-1?{query}"))

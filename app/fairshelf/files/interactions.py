@@ -14,6 +14,7 @@ from fairshelf.files.options import ImportOptions
 from fairshelf.files.summary import Summary
 from fairshelf.files.table import Table
 from fairshelf.files.writing import in_chunks
+from fairshelf.isbns import valid_isbn
 from fairshelf.store import anonymous, books, interactions, readers
 from fairshelf.store.database import Database
 from fairshelf_model.library import Kind, Progress
@@ -92,7 +93,9 @@ def resolve_books(
         isbns = {text: isbn for text in texts if text not in exact and (isbn := cells.repaired_isbn(text))}
         keys = books.keys_of(connection, list(set(isbns.values())))
         ids = books.ids_of(connection, list(keys.values()))
-        own_ids |= {text: ids[keys[isbn]] if isbn in keys else isbn for text, isbn in isbns.items()}
+        for text, isbn in isbns.items():
+            # An unknown book gets the id that a books file with the same column would give it.
+            own_ids[text] = ids[keys[isbn]] if isbn in keys else text if valid_isbn(text) and not named_isbn else isbn
         found |= {text for text, isbn in isbns.items() if isbn in keys}
     missing = [text for text in texts if text not in found]
     if missing and books.has_catalogue(connection):

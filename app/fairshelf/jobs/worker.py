@@ -30,8 +30,8 @@ def work(settings: Settings, database: Database, stop: threading.Event) -> None:
                 _schedule(database, settings.retrain_every_hours)
             if job := _claim(database):
                 _run(settings, database, job, stop)
-        except (UnavailableError, OSError) as error:
-            log.warning("The worker is waiting: %s", error)
+        except Exception as error:
+            log.warning("The worker will try again: %s", error, exc_info=not isinstance(error, UnavailableError))
             stop.wait(1)
 
 

@@ -7,7 +7,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from fairshelf.records import Age, Id, Line, Profile, Record, Stars
+from fairshelf.records import Age, Id, Line, Profile, Record, Stars, text_up_to
 from fairshelf.serving.catalogue import Catalogue
 from fairshelf.serving.live import View
 from fairshelf.serving.search import relevance
@@ -37,7 +37,7 @@ class Filters(Record):
     exclude: list[Id] = Field([], max_length=1000, description="Book ids.")
     max_per_author: int | None = Field(None, ge=1, le=100, description="On each page.")
     next_in_series: bool = Field(False, description="Of a series, only the volume that is due.")
-    q: str | None = Field(None, max_length=200, description="Words that a book must have.")
+    q: Annotated[str, *text_up_to(200)] | None = Field(None, description="Words that a book must have.")
 
 
 class ListOptions(Filters):
@@ -76,7 +76,7 @@ def select(view: View, filters: Filters, profile: Profile, history: Interactions
         works &= (summaries["count"] > 0) & (summaries["quality"] >= filters.min_rating - 0.0005)
     if filters.next_in_series:
         works[catalogue.volumes.not_next(history.books[history.kinds == Kind.READ])] = False
-    matches = relevance(catalogue, filters.q) if filters.q and filters.q.strip() else None
+    matches = relevance(catalogue, filters.q) if filters.q else None
     if matches is not None:
         works &= matches > 0
     return Selection(works, editions, _limit_by_age(catalogue, works, filters, profile), matches)
