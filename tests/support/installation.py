@@ -1,22 +1,27 @@
 """Drives Fairshelf as its users do: through the command and HTTP. The benchmarks use this too."""
 
+import itertools
 import os
 import socket
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import httpx2
 
 SHARED = Path(__file__).resolve().parents[3] / "shared"
 ADMIN_KEY, API_KEY, PUBLIC_KEY = "test-admin-key", "test-api-key", "test-public-key"
+_PORTS = itertools.count(10_000 + os.getpid() % 40 * 500)
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
+    """From below the range that outgoing connections use, so that none takes it before the server does."""
+    while True:
+        port = next(_PORTS)
+        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
 
 
 def eventually(check, seconds=10):

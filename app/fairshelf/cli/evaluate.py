@@ -56,7 +56,7 @@ def _print_tables(result: "Evaluation") -> None:
     if (ratings := result.ratings) is None:
         print("Book scores were not judged: too few books have five seasoned raters.")
         return
-    print(f"Scores of {ratings.books:,} books, against the mean rating of {ratings.judges:,} held-out seasoned raters.")
+    print(f"Scores of {ratings.books:,} books, against the verdict of {ratings.judges:,} held-out seasoned raters.")
     _table(
         ["", "Centred MSE", "Spearman", "Rank error", "NDCG"],
         (

@@ -11,6 +11,7 @@ from fairshelf_model.library import Ratings
 _LEAST_RECORD = 10
 _LEAST_JUDGES = 5
 _LEAST_BOOKS = 10
+_VERDICT_PASSES = 20
 _BAYESIAN_VOTES = 10
 _COUNT_BANDS = (1, 3, 6, 11, 21, 51)
 
@@ -63,7 +64,7 @@ def choose_judges(ratings: Ratings, random: np.random.Generator) -> Mask | None:
 
 def evaluate_ratings(ours: Floats, known: Ratings, judged: Ratings) -> RatingsResult:
     books, count = _judged_books(known, judged), len(ours)
-    truth = sum_by(judged.books, judged.stars, count)[books] / np.bincount(judged.books)[books]
+    truth = _verdicts(judged, count)[books]
     sizes, totals = np.bincount(known.books)[books], sum_by(known.books, known.stars, count)[books]
     methods = {
         "fairshelf": ours[books],
@@ -84,6 +85,16 @@ def evaluate_ratings(ours: Floats, known: Ratings, judged: Ratings) -> RatingsRe
             if band.sum() >= _LEAST_BOOKS
         ],
     )
+
+
+def _verdicts(judged: Ratings, book_count: int) -> Floats:
+    """The judges' mean for each book, less their own biases as they show among themselves."""
+    sizes, records = np.maximum(np.bincount(judged.books, minlength=book_count), 1), np.bincount(judged.readers)
+    bias = np.zeros(len(records))
+    for _ in range(_VERDICT_PASSES):
+        verdicts: Floats = sum_by(judged.books, judged.stars - bias[judged.readers], book_count) / sizes
+        bias = sum_by(judged.readers, judged.stars - verdicts[judged.books], len(records)) / (records + 1)
+    return verdicts
 
 
 def _judged_books(known: Ratings, judged: Ratings) -> Ints:
