@@ -134,13 +134,13 @@ def test_new_books_edits_and_hiding_reach_another_worker_with_no_retraining(trai
     post(writer, "zed", "z0")
     assert recommended(other, "zed")[0] == "z1"
     eventually(lambda: ids(get(other, "/books", q="esio")) == ["esio"], 2)
-    assert "esio" in recommended(other, "ada", n=30, age=8)
+    assert "esio" in recommended(other, "ada", n=20, age=8)
     assert sum(item["authors"] == ["Roald Dahl"] for item in get(other, "/books/esio/similar", n=10)["items"]) >= 4
     assert set(ids(get(other, "/books/top", by="newest", n=3))) == {"esio", "z0", "z1"}
 
     assert "esio" not in recommended(other, "zed", n=50)
     writer.patch("/books/esio", json={"authors": ["Zed Newcomer"]})
-    eventually(lambda: "esio" in recommended(other, "zed"), 2)
+    eventually(lambda: "esio" in recommended(other, "zed", n=2), 2)
     writer.patch("/books/esio", json={"hidden": True})
     eventually(lambda: "esio" not in recommended(other, "zed", n=100), 2)
 

@@ -18,6 +18,8 @@ _LATEST_LIKES = 500
 _LATEST_DISLIKES = 200
 _AVERSION = 4.0
 _FAVOUR = 20.0
+_CLOSE_KIN = 0.1
+_NEWCOMER_CREDIT = 1.2
 
 
 @dataclass(frozen=True)
@@ -93,6 +95,10 @@ class Scorer:
         else:
             books, inputs = self.shortlist(liked, allowed, shortlist)
             scores = self.recommender.ranker.scores(inputs)
+            if (is_new := books >= len(self.recommender.embeddings.vectors)).any():
+                # The ranker holds a lack of co-reading against a book, but a new one has had no chance of any.
+                kinship = np.log1p(inputs[:, INPUTS.index("graph_narrow")] / _CLOSE_KIN)
+                scores += is_new * _NEWCOMER_CREDIT * kinship
         if len(disliked.books):
             scores = scores - _AVERSION * self._aversion(books, disliked) / max(len(liked.books), 1) ** 0.5
         best = np.lexsort((books, -scores))[:count]
