@@ -5,6 +5,7 @@ one undated file, so they are measured in one library, before and after one retr
 """
 
 import json
+import subprocess
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -91,7 +92,11 @@ with scratch_installation() as installation:
     before, falsely_flagged = measure()
     installation.run("import", "interactions", write(added, folder, "attacks"))
     live, _ = measure()
-    installation.run("train", "--config", json.dumps(QUICK))
+    # So many accounts that read at random may get the model rejected; it is measured all the same.
+    installation.start(
+        "train", "--config", json.dumps(QUICK), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    ).wait()
+    installation.run("models", "activate", installation.run("models", "list").split()[0])
     retrained, _ = measure()
 
 

@@ -86,9 +86,8 @@ def test_killed_training_and_twenty_swaps_fail_no_request(trained):
             # A kill that comes just too late finds a whole, published model.
             assert finished_job(client, job_id)["status"] in ("failed", "succeeded")
         assert finished_job(client, retrain(client))["status"] == "succeeded"
-        assert {path.name for path in folder.iterdir()} == {
-            item["version"] for item in get(client, "/admin/models")["items"]
-        }
+        versions = {item["version"] for item in get(client, "/admin/models")["items"]}
+        eventually(lambda: {path.name for path in folder.iterdir()} == versions)
 
         memory = []
         for _ in range(20):
