@@ -17,7 +17,7 @@ from fairshelf.store.migrations import open_database
 from fairshelf_model.config import PRESETS, configure
 from fairshelf_model.evaluation.metrics import ranking_quality
 from fairshelf_model.evaluation.splits import hold_out_at_random
-from fairshelf_model.recommender.faiss_index import FaissRetriever
+from fairshelf_model.indexing import build_index
 from fairshelf_model.recommender.scorer import Scorer
 
 SMALL = ("book-crossing", "lastfm")
@@ -54,7 +54,7 @@ class Trial:
             self.model = trainer.fit(
                 replace(library, interactions=self.known), config, scratch.home.parent, lambda *_: None
             )
-        self.scorer = Scorer(self.model.recommender, FaissRetriever.build(self.model.recommender.embeddings.vectors))
+        self.scorer = Scorer(self.model.recommender, build_index(self.model, self.known))
 
     def judge(self, lists):
         return ranking_quality(lists, [self.held_out.of_reader(reader).books for reader in self.readers], DEPTH).mean(0)

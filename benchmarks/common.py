@@ -5,7 +5,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
@@ -71,7 +71,8 @@ def timed_command(installation, *arguments):
                 peak = max(peak, sum(each.memory_info().rss for each in [root, *root.children(recursive=True)]))
             except psutil.Error:
                 continue
-            time.sleep(0.1)
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(0.1)
     assert process.returncode == 0
     return time.perf_counter() - start, peak / 1e9
 

@@ -29,8 +29,8 @@ from fairshelf_model.config import Frozen, TrainingConfig
 from fairshelf_model.evaluation import splits
 from fairshelf_model.evaluation.ranking import RankingResult, evaluate_ranking, wanted
 from fairshelf_model.evaluation.ratings import RatingsResult, choose_judges, evaluate_ratings
+from fairshelf_model.indexing import build_index
 from fairshelf_model.library import Interactions, Library, Progress
-from fairshelf_model.recommender.faiss_index import FaissRetriever
 
 _HELD_OUT = 0.2
 
@@ -64,7 +64,7 @@ def evaluate(database: Database, plan: Plan, progress: Progress) -> Evaluation:
             raise InvalidError("Nothing could be held out. Evaluation needs readers with two or more listed books.")
         library = replace(snapshot.library, interactions=known)
         trained = trainer.fit(library, plan.config, Path(folder), lambda stage, done: progress(stage, 0.7 * done))
-        index = FaissRetriever.build(trained.recommender.embeddings.vectors)
+        index = build_index(trained, known)
         model = LiveModel.of("evaluation", trained, index, snapshot.change)
         view = View(snapshot.change, catalogue, model)
 

@@ -10,12 +10,11 @@ from fairshelf_model.library import Interactions, Kind
 
 def by_work(interactions: Interactions, work_of: Ints) -> Interactions:
     """One entry for each reader and work: their newest rating of any edition, and their newest kind but a view."""
-    known = interactions.books < len(work_of)
-    if not known.all():
-        interactions = interactions[known]
-    works = work_of[interactions.books]
-    if (works == interactions.books).all():
+    works = work_of.take(interactions.books, mode="clip") if len(work_of) else interactions.books[:0]
+    if works.tobytes() == interactions.books.tobytes():
         return interactions
+    interactions = interactions[interactions.books < len(work_of)]
+    works = work_of[interactions.books]
     merged = replace(interactions, books=works)
     pairs = merged.pairs()
     ends = np.cumsum(np.unique(pairs, return_counts=True)[1]) - 1

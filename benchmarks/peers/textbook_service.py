@@ -3,7 +3,7 @@
 It reads real histories and titles; its vectors are random, since only its speed is compared.
 `/empty/{user_id}` does no work, and shows the most that FastAPI can answer on the machine.
 
-`benchmarks/serving.py` starts it, with the folder in DATA.
+`benchmarks.speed` starts it, with the folder in DATA, and any PostgreSQL database in DATABASE_URL.
 """
 
 import csv
@@ -33,12 +33,15 @@ reads = sa.Table("reads", schema, sa.Column("user_id", sa.Text), sa.Column("book
 book_rows, read_rows = read("books", "book_id", "title", "authors"), read("ratings", "user_id", "book_id")
 
 folder = tempfile.TemporaryDirectory()
-engine = sa.create_engine(f"sqlite:///{folder.name}/textbook.db")
+url = os.environ["DATABASE_URL"].replace("postgres://", "postgresql+psycopg://")
+engine = sa.create_engine(url or f"sqlite:///{folder.name}/textbook.db")
+mark = "%s" if url else "?"
 with engine.begin() as connection:
     connection.exec_driver_sql("create table books (id text primary key, title text, authors text)")
     connection.exec_driver_sql("create table reads (user_id text, book_id text, primary key (user_id, book_id))")
-    connection.exec_driver_sql("insert into books values (?, ?, ?)", book_rows)
-    connection.exec_driver_sql("insert into reads values (?, ?)", read_rows)
+    connection.exec_driver_sql(f"insert into books values ({mark}, {mark}, {mark})", book_rows)
+    connection.exec_driver_sql(f"insert into reads values ({mark}, {mark})", read_rows)
+    connection.exec_driver_sql("analyze")
 
 random = np.random.default_rng(0)
 user_vectors = {user: random.standard_normal((1, 64), dtype="f4") for user in {row[0] for row in read_rows}}

@@ -18,6 +18,8 @@ class NetworkConfig(Frozen):
     """The shape of BIKAGCN."""
 
     dimensions: int = Field(128, ge=4, le=512)
+    most_weights: int = Field(64_000_000, ge=1_000_000)
+    """About the most numbers in the table of books. A larger catalogue gets fewer dimensions, down to 32."""
     layers: int = Field(1, ge=0, le=4)
     layer_weights: Literal["harmonic", "equal"] = "equal"
     readers: Literal["history", "table"] = "history"
@@ -56,7 +58,7 @@ class RecommenderConfig(Frozen):
     """The standard deviation of the first embeddings; None is Xavier."""
     l2: float = Field(0.0, ge=0, le=1)
     batch: int = Field(4096, ge=16, le=65_536)
-    """Readers in a softmax step; the least number of pairs in a BPR step."""
+    """The least number of readers in a softmax step, or of pairs in a BPR step."""
     negatives: int = Field(1024, ge=16, le=16_384)
     hidden_share: float = Field(0.4, gt=0, lt=1)
     temperature: float = Field(0.22, ge=0.02, le=2)
@@ -75,6 +77,12 @@ class TrainingConfig(Frozen):
     seed: int = Field(0, ge=0, lt=2**32)
     recommender: RecommenderConfig = RecommenderConfig()
     ratings: RatingConfig = RatingConfig()
+
+    def sized_for(self, book_count: int) -> "TrainingConfig":
+        network = self.recommender.network
+        fitting = max(round(network.most_weights / book_count / 16) * 16, 32)
+        network = network.model_copy(update={"dimensions": min(network.dimensions, fitting)})
+        return self.model_copy(update={"recommender": self.recommender.model_copy(update={"network": network})})
 
 
 def configure(preset: Preset, overrides: Mapping[str, Any]) -> TrainingConfig:

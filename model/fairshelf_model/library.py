@@ -61,7 +61,7 @@ class Interactions(Ratings):
 
     def had(self) -> Ints:
         """The books that no list should offer again. One that was only viewed may still be."""
-        return np.compress(self.kinds != Kind.VIEW, self.books)
+        return self.books.compress(self.kinds != Kind.VIEW.value)
 
     def ratings(self) -> Ratings:
         rated = ~np.isnan(self.stars)

@@ -35,7 +35,7 @@ def _seeded(config: TrainingConfig) -> np.random.Generator:
 
 
 def train(library: Library, config: TrainingConfig, progress: Progress) -> Model:
-    random = _seeded(config)
+    config, random = config.sized_for(library.book_count), _seeded(config)
     interactions, ratings = library.interactions, library.interactions.ratings()
     share = _RATINGS_SHARE_OF_TIME * bool(len(ratings))
 

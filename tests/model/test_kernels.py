@@ -4,8 +4,9 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from fairshelf_model.arrays import Rows
+from fairshelf_model.recommender.co_reading import regress
 from fairshelf_model.recommender.feedback import Taste
-from fairshelf_model.recommender.kernels import largest, regress
+from fairshelf_model.recommender.largest import largest
 
 
 @given(
@@ -48,4 +49,4 @@ def test_path_evidence_equals_the_matrix_products(model, seed, share):
         (liked.liking[:, None] * tables[0]).max(0),
         *(links @ (weights * (liked.liking @ links[liked.books])) for weights in paths.entity_weights.T),
     ]
-    np.testing.assert_allclose(evidence, np.column_stack(expected)[books], rtol=1e-3, atol=1e-5)
+    np.testing.assert_allclose(evidence.T, np.column_stack(expected)[books], rtol=1e-3, atol=1e-5)

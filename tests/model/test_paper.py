@@ -109,8 +109,8 @@ def test_torch_and_numpy_both_follow_the_equations(changes):
     served = learner.export()
     for reader in range(READERS):
         query = served.query(learner.likes.of_reader(reader))
-        np.testing.assert_allclose(served.scores(query, np.arange(BOOKS)), expected[reader], rtol=1e-4, atol=1e-5)
-        np.testing.assert_allclose(served.scores(query, np.array([2])), expected[reader, 2:3], rtol=1e-4, atol=1e-5)
+        np.testing.assert_allclose(served.locate(query, np.arange(BOOKS))[0], expected[reader], rtol=1e-4, atol=1e-5)
+        np.testing.assert_allclose(served.locate(query, np.array([2]))[0], expected[reader, 2:3], rtol=1e-4, atol=1e-5)
 
 
 def test_a_reader_outside_the_table_starts_from_zero():
@@ -125,7 +125,7 @@ def test_the_default_presets_numpy_scores_equal_torchs():
     learner = learner_with(RecommenderConfig(network=NetworkConfig(dimensions=DIMENSIONS, attention="ir")))
     queries, books = learner.neutral_vectors(np.arange(READERS))
     served = learner.export()
-    scores = [served.scores(served.query(learner.likes.of_reader(u)), np.arange(BOOKS)) for u in range(READERS)]
+    scores = [served.locate(served.query(learner.likes.of_reader(u)), np.arange(BOOKS))[0] for u in range(READERS)]
     np.testing.assert_allclose(scores, queries @ books.T, atol=1e-5)
 
 

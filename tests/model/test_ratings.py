@@ -3,6 +3,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -19,6 +20,7 @@ NEW = 10**6
 
 def fitted(library, ratings=None):
     ratings = library.interactions.ratings() if ratings is None else ratings
+    torch.manual_seed(0)
     return train_ratings(ratings, library.traits, RatingConfig(), np.random.default_rng(0), lambda *_: None)[0]
 
 
@@ -134,14 +136,12 @@ def test_taste_is_learned_where_it_is_planted(library):
     graph = library.graph
     sides = np.sign(np.bincount(graph.books, random.normal(size=graph.entity_count)[graph.entities]))
     leanings = random.choice([-1, 1], library.reader_count)
-    estimator = fitted(
-        library,
-        replace(
-            ratings, stars=np.clip(ratings.stars - 0.7 + 0.7 * leanings[ratings.readers] * sides[ratings.books], 1, 5)
-        ),
-    )
-    books, agreement = np.arange(library.book_count), []
-    for reader in np.flatnonzero(np.bincount(ratings.readers) >= 20)[:50]:
-        predicted = estimator.predict(estimator.counted.of_reader(reader), books, np.full(len(books), 3.0))
-        agreement.append(np.corrcoef(predicted, leanings[reader] * sides)[0, 1])
-    assert np.mean(agreement) > 0.4
+    planted, held = leanings[ratings.readers] * sides[ratings.books], random.random(len(ratings)) < 0.1
+    estimator = fitted(library, replace(ratings, stars=np.clip(ratings.stars - 0.7 + 0.7 * planted, 1, 5))[~held])
+    judged = np.flatnonzero(held & (np.bincount(ratings.readers) >= 20)[ratings.readers])
+    predicted = []
+    for place in judged:
+        own = estimator.counted.of_reader(ratings.readers[place])
+        (stars,) = estimator.predict(own, ratings.books[place : place + 1], np.full(1, 3.0))
+        predicted.append(stars - estimator.reader(own).bias)
+    assert np.corrcoef(predicted, planted[judged])[0, 1] > 0.4

@@ -43,6 +43,16 @@ def test_the_same_rating_fifteen_times_at_once_is_one_vote(client):
     assert get(client, "/users/ada/bias")["rating_count"] == 1
 
 
+def test_a_refused_post_takes_nothing_from_those_that_share_its_commit(client):
+    def status(number):
+        events = [{"user_id": f"crowd-{number}", "book_id": book} for book in ("matilda", "holes", "missing")]
+        return client.post("/interactions", json=events[: 2 + number % 2]).status_code
+
+    with ThreadPoolExecutor(16) as pool:
+        assert list(pool.map(status, range(48))) == [200, 422] * 24
+    assert [len(get(client, f"/users/crowd-{number}/interactions")["items"]) for number in range(48)] == [2, 0] * 24
+
+
 def test_the_result_does_not_depend_on_the_order_of_arrival(database):
     names = (f"reader-{number}" for number in itertools.count())
 
@@ -51,11 +61,10 @@ def test_the_result_does_not_depend_on_the_order_of_arrival(database):
         user_id = next(names)
         for day, fields in arrivals:
             with database.write() as connection:
-                interactions.record(
-                    connection, [Interaction(user_id=user_id, book_id="b", timestamp=f"2024-01-0{day}", **fields)]
-                )
+                event = Interaction(user_id=user_id, book_id="b", timestamp=f"2024-01-0{day}", **fields)
+                interactions.record(connection, [interactions.Post([event])])
         with database.read() as connection:
-            history = histories.of_user(connection, user_id).history
+            history = histories.of_users(connection, [user_id])[0].history
         events = [fields for _, fields in sorted(arrivals, key=lambda arrival: arrival[0])]
         kinds = [fields.get("kind", "read") for fields in events if fields.get("kind") != "view"] or ["view"]
         assert history.kinds.tolist() == [Kind[kinds[-1].upper()]]

@@ -61,14 +61,16 @@ class Holdings(TypedDict):
 
 
 @for_apps.post("/interactions")
-def record_interactions(
+async def record_interactions(
     service: Served,
     query: Annotated[Recording, Query()],
     body: Annotated[list[Interaction], Body(max_length=MOST_IN_BATCH)],
 ) -> Accepted:
     """Stores all of them or none. Sending the same again does no harm."""
-    with service.database.write() as connection:
-        return {"accepted": interactions.record(connection, body, query.keep_unknown)}
+    outcome = await service.record(interactions.Post(body, query.keep_unknown))
+    if isinstance(outcome, InvalidError):
+        raise outcome
+    return {"accepted": outcome}
 
 
 @for_apps.get("/users/{user_id}/interactions")

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 if TYPE_CHECKING:
-    from fairshelf.serving.exports import Rows
+    from fairshelf.files.sheets import Rows
     from fairshelf.serving.live import View
     from fairshelf.store.database import Database
 
@@ -58,23 +58,26 @@ def ratings(file: File) -> None:
 @app.command()
 def recommendations(file: File, n: Annotated[int, typer.Option(min=1, max=100)] = 10) -> None:
     """A list for every reader, as for a newsletter."""
-    from fairshelf.serving.exports import recommendation_rows
+    from fairshelf.cli.common import load_settings
+    from fairshelf.list_export import recommendation_rows
+    from fairshelf.store.migrations import open_database
 
-    _export(file, lambda database, view: recommendation_rows(database, view, n), needs_model=True)
+    settings = load_settings()
+    _write(file, recommendation_rows(settings, open_database(settings), n))
 
 
 def _export(file: Path, rows: "Callable[[Database, View], Rows]", needs_model: bool) -> None:
-    from fairshelf.bundles import Bundles
     from fairshelf.cli.common import load_settings
-    from fairshelf.files.sheets import write_sheet
-    from fairshelf.serving.live import Live
+    from fairshelf.serving.live import current_view
     from fairshelf.store.migrations import open_database
 
     settings = load_settings()
     database = open_database(settings)
-    live = Live(database, Bundles(settings))
-    if needs_model:
-        live.follow_model()
-    live.follow_data()
-    count = write_sheet(file, rows(database, live.view.with_model() if needs_model else live.view))
+    _write(file, rows(database, current_view(settings, database, needs_model)))
+
+
+def _write(file: Path, rows: "Rows") -> None:
+    from fairshelf.files.sheets import write_sheet
+
+    count = write_sheet(file, rows)
     print(f"Wrote {count:,} rows.", file=sys.stderr if str(file) == "-" else sys.stdout)

@@ -27,7 +27,7 @@ def reader(visit: Visit) -> Response:
     with visit.service.database.snapshot() as connection:
         if not user_id:
             return visit.render("readers", recent=census.recent_readers(connection, 12))
-        found = histories.of_user(connection, TypeAdapter(Id).validate_python(user_id))
+        found = histories.of_users(connection, [TypeAdapter(Id).validate_python(user_id)])[0]
         entries = histories.entries_of(connection, user_id, _HISTORY_SHOWN)
     if found.key is None:
         raise NotFoundError(f"There is no reader {user_id!r}. Ids must match exactly.")

@@ -15,6 +15,7 @@ from fairshelf.store import books, editions
 from fairshelf.store.books import Book
 from fairshelf.store.histories import NOBODY
 from fairshelf.text import label
+from fairshelf_model.arrays import Ints
 
 _NEIGHBOURS_SHOWN = 5
 _ROWS_SHOWN = 10
@@ -82,19 +83,17 @@ def change(visit: Visit) -> Response:
 def _neighbours(view: View, chosen: Book) -> list[tuple[str, int, list[Book]]]:
     """For each of its entities, how many other works share it, and the most read of them."""
     catalogue = view.catalogue
-    groups = [
-        (name, catalogue.works_with(facet, [label(name)]))
+    groups: list[tuple[str, Ints]] = [
+        (name, np.flatnonzero(catalogue.works_with(facet, [label(name)])))
         for facet, names in (("author", chosen.authors), ("genre", chosen.genres))
         for name in names
     ]
-    if chosen.series:
-        own = catalogue.volumes.series[catalogue.volumes.works == chosen.work]
-        groups.insert(
-            0, (chosen.series, catalogue.works(catalogue.volumes.works[np.isin(catalogue.volumes.series, own)]))
-        )
+    volumes = catalogue.volumes
+    if chosen.series and (series := volumes.series_of[chosen.work]) >= 0:
+        groups.insert(0, (chosen.series, volumes.works[volumes.span(series)]))
     found = []
     for name, works in groups:
-        rows = np.setdiff1d(np.flatnonzero(works & catalogue.listed), [chosen.work])
+        rows = works[catalogue.listed[works] & (works != chosen.work)]
         if view.loaded:
             rows = rows[np.argsort(-view.scorer.log_popularity[rows])]
         if len(rows):

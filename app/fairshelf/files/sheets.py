@@ -12,8 +12,16 @@ from tempfile import NamedTemporaryFile
 from typing import IO, Any
 
 from fairshelf.files.table import FORMULA_START
+from fairshelf.records import LIST_SEPARATOR
+
+Rows = Iterator[Sequence[Any]]
 
 _FORMULA = re.compile(f"'*{FORMULA_START}")
+
+
+def joined(values: Sequence[str]) -> str:
+    """A closing bar keeps an import from splitting a lone value at its commas."""
+    return LIST_SEPARATOR.join(values) + LIST_SEPARATOR * (len(values) == 1 and ("," in values[0] or ";" in values[0]))
 
 
 def write_sheet(path: Path, rows: Iterable[Sequence[Any]]) -> int:

@@ -26,7 +26,7 @@ def take_snapshot(database: Database) -> Snapshot:
         change = read_state(connection).change
         catalogue = books.changed_since(connection, -1)
         reader_count = sql.next_key(connection, readers)
-        interactions = histories.of_everyone(connection, reader_count)
+        interactions = histories.of_everyone(connection)
         work_of = np.array([book.work for book in catalogue], np.int32)
         loans = anonymous.read_all(connection, work_of)
         imported = triples.read_all(connection)

@@ -15,10 +15,12 @@ if TYPE_CHECKING:
     from fairshelf_model.model import Model
 
 _VARIABLES = {
-    # glibc would hand each large tensor back to the kernel, and faulting it in again costs more than the arithmetic.
-    "MALLOC_MMAP_THRESHOLD_": str(2**30),
+    # glibc would hand even small tensors back to the kernel, and faulting them in again outweighs the arithmetic.
+    "MALLOC_MMAP_THRESHOLD_": str(2**26),
     "MALLOC_TRIM_THRESHOLD_": str(2**30),
     "MALLOC_ARENA_MAX": "1",
+    # Huge pages, since a large library's arrays are read at random.
+    "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",
     # Threads that spin while they wait make training many times slower beside any other busy process.
     "OMP_WAIT_POLICY": "PASSIVE",
     "OPENBLAS_NUM_THREADS": "1",

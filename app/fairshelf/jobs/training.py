@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from datetime import UTC, datetime
+from operator import attrgetter
 
 from fairshelf import clock
 from fairshelf.bundles import Bundles
@@ -16,7 +17,7 @@ from fairshelf.store.models import ModelRow
 from fairshelf.store.state import read_state
 from fairshelf_model import bundle
 from fairshelf_model.config import TrainingConfig
-from fairshelf_model.recommender.faiss_index import FaissRetriever
+from fairshelf_model.indexing import build_index
 
 _KEPT_MODELS = 5
 _JOB_DIGITS = 8
@@ -30,23 +31,21 @@ def train_and_publish(
     model, checksum, rejection = None, "", None
     with bundles.draft(version) as draft:
         job.report("Reading the library", 0)
-        snapshot = take_snapshot(database)
+        change, library = attrgetter("change", "library")(take_snapshot(database))
         try:
-            model = trainer.fit(
-                snapshot.library, config, draft, lambda stage, done: job.report(stage, 0.05 + 0.9 * done)
-            )
+            model = trainer.fit(library, config, draft, lambda stage, done: job.report(stage, 0.05 + 0.9 * done))
         except DivergedError as error:
             rejection = str(error)
         if model:
             job.report("Publishing", 0.95)
-            FaissRetriever.build(model.recommender.embeddings.vectors).save(draft / bundle.INDEX)
+            build_index(model, library.interactions).save(draft / bundle.INDEX)
             checksum = bundles.publish(draft, version)
 
     with database.write() as connection:
         active = read_state(connection).active_model
         reason = gate.rejection(model, models.get(connection, active) if active else None) if model else rejection
         metrics = model.report.model_dump() if model else None
-        row = ModelRow(version, clock.now(), snapshot.change, checksum, config.model_dump(), metrics, reason)
+        row = ModelRow(version, clock.now(), change, checksum, config.model_dump(), metrics, reason)
         if not jobs.finish(
             connection, job.job_id, "rejected" if reason else "succeeded", model_version=version, error=reason
         ):

@@ -1,8 +1,9 @@
 """The catalogue in memory. An edition's row is its key in the store, and a work's is that of its lead edition."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from operator import attrgetter
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +17,7 @@ from fairshelf.works import by_work
 from fairshelf_model.arrays import Floats, Ints, Mask
 from fairshelf_model.library import Interactions
 
+_MASKS_KEPT = 64
 _FACTS = np.dtype(
     [
         ("status", "i1"),
@@ -37,32 +39,37 @@ class Catalogue:
     rows: dict[str, int] = field(default_factory=dict)
     facts: NDArray[np.void] = field(default_factory=lambda: np.zeros(0, _FACTS))
     index: Index = field(default_factory=Index)
+    _masks: dict[Hashable, Mask] = field(default_factory=dict)
 
     def updated(self, changed: Sequence[Book]) -> "Catalogue":
         """`changed` is ordered by key."""
         if not changed:
             return self
-        books, keys = self.books.copy(), np.array([book.key for book in changed])
-        for book in changed:
-            books[book.key : book.key + 1] = [book]
-        facts = np.concatenate([self.facts, np.zeros(len(books) - len(self.facts), _FACTS)])
-        facts[keys] = [
-            (book.status, book.work, book.hidden, book.withdrawn, book.min_age, book.max_age, book.added_at)
-            for book in changed
-        ]
-        return Catalogue(
-            books, self.rows | {book.book_id: book.key for book in changed}, facts, self.index.updated(books, keys)
-        )
+        keys = np.fromiter(map(attrgetter("key"), changed), np.int64, len(changed))
+        edited = int(keys.searchsorted(len(self.books)))
+        books, added = [*self.books, *changed[edited:]], changed[edited:]
+        for book in changed[:edited]:
+            books[book.key] = book
+        facts = np.concatenate([self.facts, np.zeros(len(added), _FACTS)])
+        facts[keys] = np.fromiter(map(attrgetter(*_FACTS.names or ()), changed), _FACTS, len(changed))
+        # A book's id never changes.
+        rows = self.rows | {book.book_id: book.key for book in added} if added else self.rows
+        return Catalogue(books, rows, facts, self.index.updated(books, keys))
 
     @cached_property
     def work_of(self) -> Ints:
         return self.facts["work"].copy()
 
     @cached_property
+    def _merged(self) -> Ints:
+        """The editions that don't lead their work."""
+        return np.flatnonzero(self.work_of != np.arange(len(self.books)))
+
+    @cached_property
     def editions(self) -> dict[int, list[int]]:
         """Of each work that has several, the lead first."""
         editions: dict[int, list[int]] = {}
-        for row in np.flatnonzero(self.work_of != np.arange(len(self.books))).tolist():
+        for row in self._merged.tolist():
             editions.setdefault(self.books[row].work, [self.books[row].work]).append(row)
         return editions
 
@@ -88,22 +95,44 @@ class Catalogue:
         np.fmin.at(highest, self.work_of, self.facts["max_age"])
         return lowest, highest
 
-    def works(self, editions: Mask | Ints) -> Mask:
-        """The works of these editions."""
-        chosen = np.zeros(len(self.books), bool)
-        chosen[self.work_of[editions]] = True
+    def works(self, editions: Mask) -> Mask:
+        """The works of these editions. Where none is merged, it is the same array."""
+        if not len(self._merged):
+            return editions
+        chosen, merged = editions.copy(), self._merged[editions[self._merged]]
+        chosen[merged], chosen[self.work_of[merged]] = False, True
         return chosen
+
+    @cached_property
+    def of_unknown_age(self) -> Mask:
+        return np.isnan(self.ages[0])
+
+    def not_unsuited(self, youngest: int, oldest: int) -> Mask:
+        """The works whose ages, if known, take in both of these."""
+        return self._kept((youngest, oldest), lambda: ~((self.ages[0] > youngest) | (self.ages[1] < oldest)))
 
     def editions_with(self, facet: str, terms: Iterable[str]) -> Mask:
         """Those with any of the terms."""
-        chosen = np.zeros(len(self.books), bool)
-        for term in terms:
-            chosen[self.index.find(facet, term)[0]] = True
-        return chosen
+        wanted = frozenset(terms)
+
+        def find() -> Mask:
+            chosen = np.zeros(len(self.books), bool)
+            for term in wanted:
+                chosen[self.index.find(facet, term)[0]] = True
+            return chosen
+
+        return self._kept((facet, wanted), find)
 
     def works_with(self, facet: str, terms: Iterable[str]) -> Mask:
-        editions = self.editions_with(facet, terms)
-        return self.works(editions) if self.editions else editions
+        return self.works(self.editions_with(facet, terms))
+
+    def name(self, works: Ints, among: Mask) -> list[Book]:
+        """For each work, the first of its editions among those given."""
+        books, editions = self.books, self.editions
+        return [
+            books[next(row for row in editions[work] if among[row]) if work in editions else work]
+            for work in works.tolist()
+        ]
 
     def editions_of(self, work: int) -> list[Book]:
         return [self.books[row] for row in self.editions.get(work, [work])]
@@ -128,3 +157,12 @@ class Catalogue:
     @cached_property
     def volumes(self) -> Volumes:
         return Volumes.of(self.books)
+
+    def _kept(self, key: Hashable, make: Callable[[], Mask]) -> Mask:
+        """Most requests repeat a few filters, and on a large catalogue each takes longer to make than a list."""
+        if (mask := self._masks.get(key)) is None:
+            if len(self._masks) >= _MASKS_KEPT:
+                self._masks.clear()
+            mask = self._masks[key] = make()
+            mask.flags.writeable = False
+        return mask

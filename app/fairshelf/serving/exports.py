@@ -1,33 +1,32 @@
 """Rows for the files that an operator takes away, each under its header."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any
+from itertools import chain
 
 import numpy as np
 
 from fairshelf import clock
-from fairshelf.records import LIST_SEPARATOR, BookFields
-from fairshelf.serving import lists, ratings
-from fairshelf.serving.filters import ListOptions
+from fairshelf.files.sheets import Rows, joined
+from fairshelf.records import BookFields
+from fairshelf.serving import ratings
 from fairshelf.serving.live import View
-from fairshelf.store import books, histories
+from fairshelf.store import books, histories, readers
 from fairshelf.store.books import Status
 from fairshelf.store.database import Database
 from fairshelf_model.library import Kind
-
-Rows = Iterator[Sequence[Any]]
 
 
 def book_rows(view: View) -> Rows:
     yield ["book_id", *BookFields.model_fields]
     for book in view.catalogue.books:
         if book.status == Status.DESCRIBED:
-            yield [_joined(value) if isinstance(value, tuple) else value for value in books.fields_of(book).values()]
+            yield [joined(value) if isinstance(value, tuple) else value for value in books.fields_of(book).values()]
 
 
 def interaction_rows(database: Database, view: View) -> Rows:
     yield ["user_id", "book_id", "rating", "kind", "timestamp"]
-    for user_id, reader in histories.each_reader(database):
+    with database.read() as connection:
+        ranges = readers.key_ranges(connection)
+    for user_id, reader in chain.from_iterable(histories.readers_in(database, keys) for keys in ranges):
         own = reader.history[reader.history.books < len(view.catalogue.books)]
         for key, stars, kind, time, rated in zip(
             *(column.tolist() for column in (own.books, own.stars, own.kinds, own.times, own.rated_times)), strict=True
@@ -52,20 +51,6 @@ def rating_rows(view: View) -> Rows:
             answer["raw_mean"],
             answer["rating_count"],
         ]
-
-
-def recommendation_rows(database: Database, view: View, count: int) -> Rows:
-    """What `/recommend` would give each reader, their profile included."""
-    yield ["user_id", "rank", "book_id", "title", "authors"]
-    options = ListOptions(n=count)
-    for user_id, reader in histories.each_reader(database):
-        for rank, item in enumerate(lists.recommend(view, user_id, reader, options)["items"], 1):
-            yield [user_id, rank, item["book_id"], item["title"], _joined(item["authors"])]
-
-
-def _joined(values: Sequence[str]) -> str:
-    """A closing bar keeps an import from splitting a lone value at its commas."""
-    return LIST_SEPARATOR.join(values) + LIST_SEPARATOR * (len(values) == 1 and any(mark in values[0] for mark in ",;"))
 
 
 def _moment(seconds: float) -> str | None:

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import cached_property
 from typing import Annotated
 
-import numpy as np
 from pydantic import Field
 
 from fairshelf.records import Age, Id, Line, Profile, Record, Stars, text_up_to
@@ -39,6 +39,10 @@ class Filters(Record):
     next_in_series: bool = Field(False, description="Of a series, only the volume that is due.")
     q: Annotated[str, *text_up_to(200)] | None = Field(None, description="Words that a book must have.")
 
+    @cached_property
+    def filters_as_text(self) -> str:
+        return self.model_dump_json(include=set(Filters.model_fields))
+
 
 class ListOptions(Filters):
     n: int = Field(10, ge=1, le=100)
@@ -71,11 +75,9 @@ def select(view: View, filters: Filters, profile: Profile, history: Interactions
     if unwanted := filters.exclude_genre + profile.excluded_genres:
         works &= ~catalogue.works_with("genre", map(label, unwanted))
     if filters.min_rating is not None:
-        summaries = view.model.ledger.summaries[: len(works)]
-        # As the answer rounds it.
-        works &= (summaries["count"] > 0) & (summaries["quality"] >= filters.min_rating - 0.0005)
+        works &= view.model.ledger.stars[: len(works)] >= filters.min_rating
     if filters.next_in_series:
-        works[catalogue.volumes.not_next(history.books[history.kinds == Kind.READ])] = False
+        works &= catalogue.volumes.due(history.books[history.kinds == Kind.READ])
     matches = relevance(catalogue, filters.q) if filters.q else None
     if matches is not None:
         works &= matches > 0
@@ -102,14 +104,13 @@ def _limit_by_age(catalogue: Catalogue, works: Mask, filters: Filters, profile: 
     ages = [age for age in (stored, filters.age, by_grade) if age is not None and age < ADULT]
     if not ages:
         return None
-    lowest, highest = catalogue.ages
-    works &= ~((lowest > min(ages)) | (highest < max(ages)))
+    works &= catalogue.not_unsuited(min(ages), max(ages))
     if stored is not None and stored < ADULT:
         lets_in = profile.allow_unknown_age and filters.allow_unknown_age is not False
     else:
         lets_in = bool(filters.allow_unknown_age)
     if lets_in:
         return None
-    unknown = works & np.isnan(lowest)
-    works &= ~unknown
+    unknown = works & catalogue.of_unknown_age
+    works ^= unknown
     return unknown

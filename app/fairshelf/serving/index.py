@@ -1,9 +1,13 @@
 """Which books have a term: an author, a genre, a tag, a word."""
 
 from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Self
+from functools import partial
+from itertools import count
+from operator import attrgetter
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
@@ -13,19 +17,22 @@ from fairshelf.store.books import Book
 from fairshelf.text import WORD, fold, label, language_code
 from fairshelf_model.arrays import Floats, Ints, Mask, offsets_of
 
-FACETS: dict[str, Callable[[Book], Iterable[str]]] = {
-    "author": lambda book: map(label, book.authors),
-    "genre": lambda book: map(label, book.genres),
-    "tag": lambda book: map(fold, book.tags),
-    "language": lambda book: [language_code(book.language)] if book.language else [],
-    "isbn": lambda book: map(core, book.isbns),
+# For each facet, the field that it reads and the terms of one value of it.
+_FACETS: dict[str, tuple[str, Callable[[Any], Iterable[str]]]] = {
+    "author": ("authors", partial(map, label)),
+    "genre": ("genres", partial(map, label)),
+    "tag": ("tags", partial(map, fold)),
+    "language": ("language", lambda language: [language_code(language)]),
+    "isbn": ("isbns", partial(map, core)),
 }
-_SEARCHED: list[tuple[float, Callable[[Book], str | None]]] = [
-    (4, lambda book: book.title),
-    (3, lambda book: " ".join((*book.authors, book.series or ""))),
-    (2, lambda book: " ".join(book.genres)),
-    (1, lambda book: book.description),
-]
+_SEARCHED: dict[str, tuple[float, Callable[[Any], str]]] = {
+    "title": (4, str),
+    "authors": (3, " ".join),
+    "series": (3, str),
+    "genres": (2, " ".join),
+    "description": (1, str),
+}
+_DISTINCT_WORDS = pl.col("text").str.extract_all(WORD).list.unique()
 _LEAST_RECENT = 1000
 
 
@@ -37,11 +44,13 @@ class _Postings:
     weights: Floats
 
     @classmethod
-    def of(cls, entries: pl.LazyFrame) -> Self:
-        """From rows of a book's `row`, its list of `terms` and their `weight`."""
-        grouped = entries.explode("terms").drop_nulls().group_by("terms").agg("row", "weight").sort("terms").collect()
-        rows, weights = (grouped[name].explode().drop_nulls().to_numpy() for name in ("row", "weight"))
-        return cls(grouped["terms"].to_list(), offsets_of(grouped["row"].list.len().to_numpy()), rows, weights)
+    def of(cls, entries: pl.DataFrame) -> Self:
+        """From a book's `row`, a `term` and its `weight`."""
+        terms = entries["term"].unique().sort()
+        codes = entries["term"].cast(pl.Enum(terms)).to_physical()
+        order = codes.arg_sort()
+        rows, weights = (entries[name].gather(order).to_numpy() for name in ("row", "weight"))
+        return cls(terms.to_list(), offsets_of(np.bincount(codes.to_numpy())), rows, weights)
 
     def span(self, term: str, as_prefix: bool) -> slice:
         end = term + ("\U0010ffff" if as_prefix else "\0")
@@ -51,20 +60,23 @@ class _Postings:
 def _build(books: Sequence[Book]) -> dict[str, _Postings]:
     rows = pl.Series("row", [book.key for book in books], pl.Int32)
 
-    def entries(texts: list[str], terms: pl.Expr, weight: float) -> pl.LazyFrame:
-        frame = pl.LazyFrame([rows, pl.Series("text", texts, pl.String)])
-        return frame.select("row", terms=terms, weight=pl.lit(weight, pl.Float32))
+    def entries(name: str, text_of: Callable[[Any], str], terms: pl.Expr, weight: float) -> pl.DataFrame:
+        """Each distinct value of a field is taken apart once."""
+        values: defaultdict[Any, int] = defaultdict(count().__next__)
+        places = np.fromiter(map(values.__getitem__, map(attrgetter(name), books)), np.int32, len(books))
+        texts = pl.Series("text", [text_of(value) if value else None for value in values], pl.String)
+        listed = texts.to_frame().select(term=terms).to_series().gather(places)
+        frame = pl.LazyFrame([rows, listed]).explode("term").drop_nulls()
+        return frame.with_columns(weight=pl.lit(weight, pl.Float32)).collect()
 
-    listed, worded = (
-        pl.col("text").replace("", None).str.split("\n"),
-        pl.col("text").str.extract_all(WORD).list.unique(),
-    )
-    postings = {
-        name: _Postings.of(entries(["\n".join(terms(book)) for book in books], listed, 1))
-        for name, terms in FACETS.items()
-    }
-    fields = [entries([fold(text(book) or "") for book in books], worded, weight) for weight, text in _SEARCHED]
-    return postings | {"word": _Postings.of(pl.concat(fields))}
+    def facet(name: str, terms_of: Callable[[Any], Iterable[str]]) -> pl.DataFrame:
+        return entries(name, lambda value: "\n".join(terms_of(value)), pl.col("text").str.split("\n"), 1)
+
+    def searched(name: str, weight: float, text_of: Callable[[Any], str]) -> pl.DataFrame:
+        return entries(name, lambda value: fold(text_of(value)), _DISTINCT_WORDS, weight)
+
+    postings = {name: _Postings.of(facet(*source)) for name, source in _FACETS.items()}
+    return postings | {"word": _Postings.of(pl.concat(searched(name, *how) for name, how in _SEARCHED.items()))}
 
 
 @dataclass(frozen=True)

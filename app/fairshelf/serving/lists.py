@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -13,11 +14,11 @@ from fairshelf.serving.live import View
 from fairshelf.serving.pages import Page, Ranker, choose, make_page
 from fairshelf.store.histories import NOBODY, Reader
 from fairshelf.text import label, words
-from fairshelf_model.arrays import Floats, Mask
+from fairshelf_model.arrays import Floats
 from fairshelf_model.library import Interactions, Kind
 from fairshelf_model.recommender.feedback import Taste
-from fairshelf_model.recommender.kernels import largest
-from fairshelf_model.recommender.scorer import Ranking
+from fairshelf_model.recommender.largest import largest
+from fairshelf_model.recommender.scorer import Ranking, best_allowed
 
 Shelf = Literal["rating", "popularity", "newest"]
 
@@ -38,7 +39,7 @@ def recommend(
     history, taste = _read(view.with_model(), reader)
     selection = select(view, options, reader.profile, history)
     page = make_page(view, selection, _personal(view, reader, taste), taste, options, f"for {user_id!r} {subject}")
-    source: Literal["personal", "popular"] = "personal" if (taste.liking > 0).any() else "popular"
+    source: Literal["personal", "popular"] = "personal" if np.count_nonzero(taste.liking > 0) else "popular"
     return {"user_id": user_id, "model_version": view.model.version, "source": source, **page}
 
 
@@ -54,7 +55,9 @@ def recommend_from(view: View, book_ids: Sequence[str], options: ListOptions) ->
         raise InvalidError(f"Not in the catalogue: {quoted(unknown)}.")
     books = np.array(list(set(rows.values())), np.int32)
     nothing = np.full(len(books), np.nan, np.float32)
-    history = Interactions(np.zeros_like(books), books, nothing, np.full(len(books), Kind.READ), nothing, nothing)
+    history = Interactions(
+        np.zeros_like(books), books, nothing, np.full(len(books), Kind.READ, np.int8), nothing, nothing
+    )
     return recommend(view, None, NOBODY._replace(history=history), options, repr(sorted(rows)))
 
 
@@ -62,25 +65,16 @@ def similar(view: View, book_id: str, user_id: str | None, reader: Reader, optio
     work = view.with_model().catalogue.work_of[view.catalogue.row_of(book_id)]
     selection = select(view, options, reader.profile, view.catalogue.by_work(reader.history))
     selection.works[work] = False
-    taste = Taste(np.array([work]), np.ones(1, np.float32))
+    taste = Taste(np.array([work], np.int32), np.ones(1, np.float32))
     return make_page(view, selection, _personal(view, NOBODY, taste), taste, options, f"like {book_id!r} {user_id!r}")
 
 
 def top(view: View, shelf: Shelf, user_id: str | None, reader: Reader, options: ListOptions) -> Page:
-    catalogue = view.catalogue
-    if shelf == "newest":
-        scores = catalogue.facts["added_at"] / clock.SECOND
-    else:
-        demand = view.model.demand.at(time.time(), len(catalogue.books))
-        scores = np.log2(demand + 1e-300)
-        if shelf == "rating":
-            # A book with a handful of ratings follows all that have enough, and one with none follows by popularity.
-            summaries = view.model.ledger.summaries[: len(scores)]
-            rated = summaries["quality"] - 5 * (summaries["count"] < _RATINGS_TO_LEAD)
-            scores = np.where(summaries["count"] > 0, rated, scores / 1000 - 6)
+    if (scores := view.shelves.get(shelf)) is None:
+        scores = view.shelves[shelf] = _shelf_scores(view, shelf)
     history, taste = _read(view, reader)
     selection = select(view, options, reader.profile, history)
-    return make_page(view, selection, _by_scores(scores), taste, options, f"top {shelf} {user_id!r}")
+    return make_page(view, selection, partial(best_allowed, scores), taste, options, f"top {shelf} {user_id!r}")
 
 
 def search(view: View, user_id: str | None, reader: Reader, options: ListOptions) -> Page:
@@ -94,10 +88,10 @@ def search(view: View, user_id: str | None, reader: Reader, options: ListOptions
         scores += selection.relevance
         # Of equal matches, the title that is the query and little else comes first.
         asked = len(words(options.q or ""))
-        for work in largest(np.where(selection.works, scores, np.float32(-np.inf)), _SEARCH_SHORTLIST).tolist():
+        for work in largest(scores, _SEARCH_SHORTLIST, selection.works).tolist():
             title = words((view.catalogue.books[work].title or "").partition(" (")[0])
             scores[work] += asked / max(len(title), asked)
-    return make_page(view, selection, _by_scores(scores), taste, options, f"search {user_id!r}")
+    return make_page(view, selection, partial(best_allowed, scores), taste, options, f"search {user_id!r}")
 
 
 def _read(view: View, reader: Reader) -> tuple[Interactions, Taste]:
@@ -111,10 +105,14 @@ def _personal(view: View, reader: Reader, taste: Taste) -> Ranker:
     return lambda allowed, count: view.scorer.recommend(taste, allowed, count, favoured)
 
 
-def _by_scores(scores: Floats) -> Ranker:
-    def ranker(allowed: Mask, count: int) -> Ranking:
-        best = largest(np.where(allowed, scores, -np.inf), count)
-        best = best[np.lexsort((best, -scores[best]))]
-        return Ranking(best, scores[best], personal=False)
-
-    return ranker
+def _shelf_scores(view: View, shelf: Shelf) -> Floats:
+    if shelf == "newest":
+        arrivals: Floats = view.catalogue.facts["added_at"] / clock.SECOND
+        return arrivals
+    scores: Floats = np.log2(view.model.demand.at(time.time(), len(view.catalogue.books)) + 1e-300)
+    if shelf == "popularity":
+        return scores
+    # A book with a handful of ratings follows all that have enough, and one with none follows by popularity.
+    summaries = view.model.ledger.summaries[: len(scores)]
+    rated = summaries["quality"] - 5 * (summaries["count"] < _RATINGS_TO_LEAD)
+    return np.where(summaries["count"] > 0, rated, scores / 1000 - 6)

@@ -1,11 +1,13 @@
 """Keeps a server's catalogue, book scores and model in step with the store."""
 
+import gc
 import logging
 import threading
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from typing import Self
 
@@ -13,14 +15,17 @@ from fairshelf.bundles import Bundles
 from fairshelf.errors import FairshelfError, UnavailableError
 from fairshelf.serving.catalogue import Catalogue
 from fairshelf.serving.model import LiveModel
+from fairshelf.settings import Settings
 from fairshelf.store import books, histories, models, readers
 from fairshelf.store.database import Database
 from fairshelf.store.state import read_state
+from fairshelf_model.arrays import Floats
 from fairshelf_model.recommender.scorer import Scorer
 
 _SECONDS_BETWEEN_LOOKS = 0.2
 _SECONDS_BEFORE_RETRY = 5
-_READERS_AT_ONCE = 5000
+_SECONDS_OF_VIEW = 60
+"""Popularity fades even while nothing changes."""
 _NO_MODEL = "No model has been trained yet. Run `fairshelf train`, or POST /admin/retrain."
 
 log = logging.getLogger(__name__)
@@ -34,6 +39,9 @@ class View:
     catalogue: Catalogue
     loaded: LiveModel | None
     why_no_model: str = _NO_MODEL
+    shelves: dict[str, Floats] = field(default_factory=dict)
+    """The scores behind `/books/top`, made when first asked for."""
+    made_at: float = field(default_factory=time.monotonic)
 
     @property
     def model(self) -> LiveModel:
@@ -47,8 +55,7 @@ class View:
 
     def with_model(self) -> Self:
         """So that a server with no model says so before it says anything else."""
-        if self.loaded is None:
-            raise UnavailableError(self.why_no_model)
+        _ = self.model
         return self
 
 
@@ -64,6 +71,13 @@ class Live:
     def follow_data(self, newcomer: LiveModel | None = None) -> None:
         with self._following, self._database.snapshot() as connection:
             view, change = self.view, read_state(connection).change
+            if (
+                change == view.change
+                and view.loaded
+                and not newcomer
+                and time.monotonic() - view.made_at < _SECONDS_OF_VIEW
+            ):
+                return
             model, catalogue = newcomer or view.loaded, view.catalogue
             changed_books = cache(partial(books.changed_since, connection))
             if change > view.change:
@@ -71,8 +85,8 @@ class Live:
             if model and change > model.change:
                 model = model.with_books(changed_books(model.change), len(catalogue.books))
                 changed = readers.changed_since(connection, model.change)
-                for start in range(0, len(changed), _READERS_AT_ONCE):
-                    batch = changed[start : start + _READERS_AT_ONCE]
+                for start in range(0, len(changed), readers.AT_ONCE):
+                    batch = changed[start : start + readers.AT_ONCE]
                     model.recount(
                         batch, catalogue.by_work(histories.of_readers(connection, batch.tolist())), len(catalogue.books)
                     )
@@ -107,8 +121,14 @@ class Live:
     @contextmanager
     def following(self) -> Iterator[None]:
         """Catches up, then keeps up in two threads, so that loading a model never delays a rating."""
-        self.follow_model()
-        self.follow_data()
+        # A large catalogue is millions of objects that stay, and each pass of the cycle collector would read them all.
+        gc.disable()
+        with ThreadPoolExecutor(1) as background:
+            loading = background.submit(self.follow_model)
+            self.follow_data()
+            loading.result()
+        gc.freeze()
+        gc.enable()
         stop = threading.Event()
         threads = [
             threading.Thread(target=_repeat, args=(step, stop)) for step in (self.follow_data, self.follow_model)
@@ -121,6 +141,15 @@ class Live:
             stop.set()
             for thread in threads:
                 thread.join()
+
+
+def current_view(settings: Settings, database: Database, needs_model: bool) -> View:
+    """For a command, which reads the store once and does not follow it."""
+    live = Live(database, Bundles(settings))
+    if needs_model:
+        live.follow_model()
+    live.follow_data()
+    return live.view.with_model() if needs_model else live.view
 
 
 def _repeat(step: Callable[[], None], stop: threading.Event) -> None:

@@ -18,9 +18,9 @@ from fairshelf_model.library import Interactions
 from fairshelf_model.model import Model
 from fairshelf_model.ratings.ledger import Ledger
 from fairshelf_model.recommender.faiss_index import FaissRetriever
-from fairshelf_model.recommender.feedback import Taste
 from fairshelf_model.recommender.fresh import FreshRecommender
 from fairshelf_model.recommender.scorer import Scorer
+from fairshelf_model.warming import exercise_kernels
 
 
 @dataclass(frozen=True)
@@ -37,26 +37,17 @@ class LiveModel:
     @classmethod
     def load(cls, bundles: Bundles, row: ModelRow) -> Self:
         folder = bundles.fetch(row)
-        return cls.of(row.version, bundle.read_model(folder), FaissRetriever.load(folder / bundle.INDEX), row.change)
+        trained = bundle.read_model(folder)
+        index = FaissRetriever.load(folder / bundle.INDEX, trained.recommender.embeddings.vectors)
+        model = cls.of(row.version, trained, index, row.change)
+        exercise_kernels(trained, model.scorer)
+        return model
 
     @classmethod
     def of(cls, version: str, trained: Model, index: FaissRetriever, change: int) -> Self:
         recommender = FreshRecommender.as_trained(trained.recommender, trained.config.recommender.network, index)
-        scorer = recommender.scorer()
-        # The first lists load the compiled kernels, which no request should wait for.
-        for size in (0, 1):
-            scorer.recommend(
-                Taste(np.zeros(size, np.int32), np.ones(size, np.float32)), np.ones(trained.report.books, bool), 1
-            )
-        return cls(
-            version,
-            change,
-            trained,
-            recommender,
-            scorer,
-            Ledger(trained.ratings),
-            LiveDemand(trained.demand, time.time()),
-        )
+        live = Ledger(trained.ratings), LiveDemand(trained.demand, time.time())
+        return cls(version, change, trained, recommender, recommender.scorer(), *live)
 
     def with_books(self, changed: Sequence[Book], book_count: int) -> Self:
         if not changed:

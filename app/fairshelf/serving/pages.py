@@ -1,7 +1,8 @@
 """Turns a ranking of the selected works into one page of an answer."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from itertools import repeat
 from typing import Annotated, NotRequired
 
 import numpy as np
@@ -9,7 +10,7 @@ from pydantic import Field
 from typing_extensions import TypedDict
 
 from fairshelf.serving import cursors
-from fairshelf.serving.filters import Filters, ListOptions, Selection
+from fairshelf.serving.filters import ListOptions, Selection
 from fairshelf.serving.live import View
 from fairshelf.serving.reasons import Reason, reasons_for
 from fairshelf.text import label
@@ -21,7 +22,7 @@ Ranker = Callable[[Mask, int], Ranking]
 """The best so many of the allowed works."""
 
 DEPTH = 1000
-_FILTERS = set(Filters.model_fields)
+_SCORE_STEPS = 10_000
 
 
 class Item(TypedDict):
@@ -43,12 +44,9 @@ class Page(TypedDict):
 
 
 def choose(view: View, allowed: Mask, ranker: Ranker, options: ListOptions) -> Ranking:
-    """Takes the chosen works, and any that `max_per_author` passed over, out of `allowed`."""
     if options.max_per_author is None:
-        ranking = ranker(allowed, options.n)
-        allowed[ranking.books] = False
-        return ranking
-    catalogue, counts, chosen = view.catalogue, Counter[str](), dict[int, float]()
+        return ranker(allowed, options.n)
+    catalogue, allowed, counts, chosen = view.catalogue, allowed.copy(), Counter[str](), dict[int, float]()
     while True:
         ranking = ranker(allowed, max(options.n, 50))
         for work, score in zip(ranking.books.tolist(), ranking.scores.tolist(), strict=True):
@@ -61,7 +59,10 @@ def choose(view: View, allowed: Mask, ranker: Ranker, options: ListOptions) -> R
         if len(chosen) == options.n or not allowed.any():
             works, scores = np.array(list(chosen), np.int32), np.array(list(chosen.values()))
             order = np.argsort(-scores, kind="stable")
-            return Ranking(works[order], scores[order], ranking.personal)
+            return Ranking(
+                works[order],
+                scores[order],
+            )
 
 
 def make_page(
@@ -69,21 +70,19 @@ def make_page(
 ) -> Page:
     """`subject` names the list and its reader, and binds the cursor."""
     catalogue, allowed = view.catalogue, selection.works
-    context = subject + options.model_dump_json(include=_FILTERS)
+    context = subject + options.filters_as_text
     served = cursors.decode(options.cursor, context, 4) if options.cursor else b""
     if served:
         rows = np.frombuffer(served, "<u4")
         allowed[catalogue.work_of[rows[rows < len(allowed)]]] = False
-    available = np.count_nonzero(allowed)
     ranking = choose(view, allowed, ranker, options)
+    allowed[ranking.books] = False
 
-    works = ranking.books.tolist()
-    named = [next(book for book in catalogue.editions_of(work) if selection.editions[book.key]) for work in works]
-    ratings = (
-        view.loaded.ledger.of_books(ranking.books)[["quality", "count"]].tolist()
-        if view.loaded
-        else [(0, 0)] * len(works)
-    )
+    named = catalogue.name(ranking.books, selection.editions)
+    ratings: Iterable[tuple[float, int]] = repeat((0, 0), len(named))
+    if view.loaded:
+        stars, counts = view.loaded.ledger.stars_and_counts(ranking.books)
+        ratings = zip(stars.tolist(), counts.tolist(), strict=True)
     items: list[Item] = [
         {
             "book_id": book.book_id,
@@ -91,8 +90,8 @@ def make_page(
             "authors": book.authors,
             "isbn": book.isbn,
             "image_url": book.image_url,
-            "score": round(score, 4),
-            "debiased_rating": round(quality, 3) if count else None,
+            "score": round(score * _SCORE_STEPS) / _SCORE_STEPS,
+            "debiased_rating": quality if count else None,
             "rating_count": count,
         }
         for book, score, (quality, count) in zip(named, ranking.scores.tolist(), ratings, strict=True)
@@ -102,7 +101,7 @@ def make_page(
             item["reasons"] = reasons
 
     served += np.array([book.key for book in named], "<u4").tobytes()
-    goes_on = available > len(items) and len(served) < 4 * DEPTH
+    goes_on = len(served) < 4 * DEPTH and allowed.any()
     notice = None
     if len(items) < options.n and selection.of_unknown_age is not None and (withheld := selection.of_unknown_age.sum()):
         notice = f"The list is short: books of unknown age ({withheld:,}) were left out. See allow_unknown_age."

@@ -1,5 +1,6 @@
 """Why a book is on a list, from the paths that put it there. Only the reader's own liked books are named."""
 
+from functools import cache
 from typing import Literal
 
 import numpy as np
@@ -32,19 +33,19 @@ def reasons_for(view: View, taste: Taste, works: Ints) -> list[list[Reason]]:
     own_books = [catalogue.books[row] for row in own.tolist()]
     by_series = {label(book.series): book for book in own_books if book.series}
     by_author = {label(name): book for book in own_books for name in book.authors}
-    by_genre = {label(name): book for book in own_books for name in book.genres}
+    by_genre = cache(lambda: {label(name): book for book in own_books for name in book.genres})
     together = recommender.paths.read_together(own, recommender.popularity[own], works, _OFTEN)
 
-    def explain(book: Book) -> list[Reason]:
+    def explain(book: Book, read_with: int) -> list[Reason]:
         found = []
         if book.series and (source := by_series.get(label(book.series))):
             found.append(_reason("same_series", "In the same series as", source))
         elif author := next((name for name in book.authors if label(name) in by_author), None):
             found.append(_reason("same_author", f"By {author}, like", by_author[label(author)]))
-        if book.key in together:
-            found.append(_reason("often_read_with", "Often read with", catalogue.books[together[book.key]]))
-        if not found and (genre := next((name for name in book.genres if label(name) in by_genre), None)):
-            found.append(_reason("same_genre", f"Shelved under {genre}, like", by_genre[label(genre)]))
+        if read_with >= 0:
+            found.append(_reason("often_read_with", "Often read with", catalogue.books[read_with]))
+        if not found and (genre := next((name for name in book.genres if label(name) in by_genre()), None)):
+            found.append(_reason("same_genre", f"Shelved under {genre}, like", by_genre()[label(genre)]))
         if found:
             return found
         if own_books:
@@ -55,7 +56,9 @@ def reasons_for(view: View, taste: Taste, works: Ints) -> list[list[Reason]]:
             else []
         )
 
-    return [explain(catalogue.books[work]) for work in works.tolist()]
+    return [
+        explain(catalogue.books[work], source) for work, source in zip(works.tolist(), together.tolist(), strict=True)
+    ]
 
 
 def _reason(kind: ReasonKind, words: str, source: Book) -> Reason:

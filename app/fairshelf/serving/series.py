@@ -8,7 +8,7 @@ import numpy as np
 
 from fairshelf.store.books import Book
 from fairshelf.text import label
-from fairshelf_model.arrays import Floats, Ints, Mask
+from fairshelf_model.arrays import Floats, Ints, Mask, offsets_of
 
 
 @dataclass(frozen=True)
@@ -16,10 +16,13 @@ class Volumes:
     """The works that have a numbered place in a series, ordered by series and place."""
 
     works: Ints
-    series: Ints
+    offsets: Ints
+    """Where each series starts."""
     places: Floats
-    openings: Mask
-    """Those that a newcomer to their series starts with: the first, leaving prequels aside."""
+    series_of: Ints
+    """For every row of the catalogue; -1 outside these works."""
+    for_newcomers: Mask
+    """For every row. A newcomer to a series starts with its first volume, leaving prequels aside."""
 
     @classmethod
     def of(cls, books: Sequence[Book]) -> Self:
@@ -34,13 +37,23 @@ class Volumes:
         first = np.full(len(numbers), np.inf)
         ranks = np.where(places >= 1, places, places + 1e6)
         np.minimum.at(first, series, ranks)
-        return cls(np.array(list(found), np.int64)[order], series, places, ranks == first[series])
+        works = np.array(list(found), np.int64)[order]
+        series_of, for_newcomers = np.full(len(books), -1), np.ones(len(books), bool)
+        series_of[works], for_newcomers[works] = series, ranks == first[series]
+        return cls(works, offsets_of(np.bincount(series)), places, series_of, for_newcomers)
 
-    def not_next(self, read: Ints) -> Ints:
-        """All but the first unread volume after the earliest one read, or the opening of a series not begun."""
-        is_read, due = np.isin(self.works, read), self.openings.copy()
-        for series in np.unique(self.series[is_read]):
-            own = slice(*self.series.searchsorted([series, series + 1]))
-            places, done = self.places[own], self.places[own][is_read[own]]
-            due[own] = places == places[(places > done[0]) & ~np.isin(places, done)].min(initial=np.inf)
-        return self.works[~due]
+    def span(self, series: int) -> slice:
+        return slice(self.offsets[series], self.offsets[series + 1])
+
+    def due(self, read: Ints) -> Mask:
+        """Of a series begun, only the first unread volume after the earliest one read."""
+        due, had = self.for_newcomers.copy(), set(read.tolist())
+        for series in set(self.series_of[read].tolist()) - {-1}:
+            own = self.span(series)
+            volumes = list(zip(self.works[own].tolist(), self.places[own].tolist(), strict=True))
+            done = {place for work, place in volumes if work in had}
+            earliest = min(done)
+            following = next((place for _, place in volumes if place > earliest and place not in done), None)
+            for work, place in volumes:
+                due[work] = place == following
+        return due

@@ -1,18 +1,19 @@
 """What a server process holds."""
 
 import asyncio
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Concatenate, ParamSpec, TypeVar
 
 import sqlalchemy as sa
 
 from fairshelf.bundles import Bundles
-from fairshelf.errors import UnavailableError
+from fairshelf.errors import InvalidError, UnavailableError
 from fairshelf.keys import Keys
+from fairshelf.serving.batcher import Batcher
 from fairshelf.serving.live import Live
 from fairshelf.settings import Settings
-from fairshelf.store import histories
+from fairshelf.store import histories, interactions
 from fairshelf.store.histories import NOBODY, Reader
 from fairshelf.store.migrations import open_database
 from fairshelf.store.models import ModelRow
@@ -28,12 +29,19 @@ class Service:
         self.database = open_database(settings)
         self.bundles = Bundles(settings)
         self.live = Live(self.database, self.bundles)
+        self.record = Batcher(self._record)
+        """Concurrent posts share one commit, and none is answered before it is durable."""
+        self._remote_reader = Batcher(self._readers)
 
     async def reader(self, user_id: str | None) -> Reader:
         if user_id is None:
             return NOBODY
-        reader = await self.read(histories.of_user, user_id)
-        if len(reader.history) and reader.history.books.max() >= len(self.live.view.catalogue.books):
+        if self.database.is_local:
+            reader = histories.of_local_user(self.database, user_id)
+        else:
+            reader = await self._remote_reader(user_id)
+        books = reader.history.books
+        if len(books) and books[books.argmax()] >= len(self.live.view.catalogue.books):
             # They have a book that another worker added a moment ago.
             await asyncio.to_thread(self.live.follow_data)
         return reader
@@ -59,3 +67,11 @@ class Service:
                 return query(connection, *args, **options)
 
         return run() if self.database.is_local else await asyncio.to_thread(run)
+
+    def _readers(self, user_ids: Sequence[str]) -> list[Reader]:
+        with self.database.read() as connection:
+            return histories.of_users(connection, user_ids)
+
+    def _record(self, posts: Sequence[interactions.Post]) -> list[int | InvalidError]:
+        with self.database.write() as connection:
+            return interactions.record(connection, posts)

@@ -1,8 +1,10 @@
 """The catalogue's rows."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
+from functools import cache, partial
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
@@ -75,12 +77,15 @@ class Outcome:
         self.unchanged += other.unchanged
 
 
+_ROWS_AT_ONCE = 1000
 _SELECT = sa.select(*(books.c[name] for name in Book._fields))
 _LISTS = [Book._fields.index(name) for name in LIST_FIELDS]
 
 
 def changed_since(connection: sa.Connection, change: int) -> list[Book]:
-    return sorted(_read(connection, _SELECT.where(books.c.change > change)))
+    return sorted(
+        _read(connection, _SELECT.where(books.c.change > change) if change >= 0 else _SELECT), key=itemgetter(0)
+    )
 
 
 def by_id(connection: sa.Connection, book_ids: Sequence[str]) -> dict[str, Book]:
@@ -196,10 +201,17 @@ def save(connection: sa.Connection, changed: Iterable[Book]) -> None:
 
 
 def _read(connection: sa.Connection, query: sa.Select[Any]) -> list[Book]:
-    found = []
-    for row in connection.execute(query):
-        values = list(row)
-        for place in _LISTS:
-            values[place] = tuple(values[place].split(LIST_SEPARATOR)) if values[place] else ()
-        found.append(Book._make(values))
+    """By columns, which is quicker, and with one object for a value that many books have, which is smaller."""
+    split, shared = cache(lambda text: tuple(text.split(LIST_SEPARATOR)) if text else ()), cache(lambda value: value)
+    readings: dict[str, Callable[[Any], Any]] = {
+        **dict.fromkeys(LIST_FIELDS, split),
+        **dict.fromkeys(("added_at", "series", "publisher", "year", "language"), shared),
+        **dict.fromkeys(("hidden", "withdrawn"), bool),
+    }
+    found: list[Book] = []
+    with connection.execute(query) as result:
+        while rows := result.cursor.fetchmany(_ROWS_AT_ONCE):
+            columns = zip(Book._fields, zip(*rows, strict=True), strict=True)
+            values = (map(readings[name], column) if name in readings else column for name, column in columns)
+            found += map(partial(tuple.__new__, Book), zip(*values, strict=True))
     return found

@@ -1,12 +1,15 @@
 """Connections and transactions, alike on SQLite and PostgreSQL."""
 
 import fcntl
+import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from functools import cache, cached_property
 from typing import Any
 
 import sqlalchemy as sa
+from sqlalchemy.dialects import sqlite
 
 from fairshelf.errors import InvalidError, UnavailableError
 from fairshelf.settings import Settings
@@ -51,8 +54,10 @@ class Database:
         sa.event.listen(self._engine, "connect", self._prepare)
         self._file = url.database if self.is_local else None
         self._writer = threading.Lock()
+        self._closing = ExitStack()
 
     def close(self) -> None:
+        self._closing.close()
         self._engine.dispose()
 
     @contextmanager
@@ -66,8 +71,20 @@ class Database:
             sa.exc.TimeoutError,
             self._engine.dialect.loaded_dbapi.OperationalError,
         ) as error:
-            cause = str(getattr(error, "orig", error)).splitlines()[0]
-            raise UnavailableError(f"The database can't be used ({cause}). Check it and try again.") from error
+            raise _unavailable(error) from error
+
+    def local_rows(self, query: sa.Select[*tuple[Any, ...]], *values: object) -> list[Any]:
+        """From SQLite, on a connection that is kept open: taking one from the pool costs more than a short read."""
+        try:
+            rows: list[Any] = self._kept.execute(_sqlite_text(query), values).fetchall()
+        except sqlite3.OperationalError as error:
+            raise _unavailable(error) from error
+        return rows
+
+    @cached_property
+    def _kept(self) -> Any:
+        connection = self._closing.enter_context(self.read())
+        return connection.connection.driver_connection
 
     @contextmanager
     def snapshot(self) -> Iterator[sa.Connection]:
@@ -115,6 +132,16 @@ class Database:
         else:
             # The database may be the app's own, so our tables keep to a schema.
             connection.execute(f"SET search_path = {SCHEMA}")
+
+
+def _unavailable(error: Exception) -> UnavailableError:
+    cause = str(getattr(error, "orig", error)).splitlines()[0]
+    return UnavailableError(f"The database can't be used ({cause}). Check it and try again.")
+
+
+@cache
+def _sqlite_text(query: sa.Select[*tuple[Any, ...]]) -> str:
+    return str(query.compile(dialect=sqlite.dialect()))
 
 
 def _url(settings: Settings) -> sa.URL:

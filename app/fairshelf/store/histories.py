@@ -1,6 +1,7 @@
 """Reading interactions as arrays, for one reader, for many or for all."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,17 +12,17 @@ from fairshelf.records import Profile
 from fairshelf.store import sql
 from fairshelf.store.database import Database
 from fairshelf.store.interactions import UNDATED
+from fairshelf.store.readers import key_ranges
 from fairshelf.store.schema import books, interactions, readers
 from fairshelf_model.library import Interactions
 
-_READERS_AT_ONCE = 5000
 _COLUMNS = [interactions.c[name] for name in ("reader", "book", "rating", "kind", "happened_at", "rated_at")]
-_OF_KEYS = sa.select(*_COLUMNS)
-_OF_USER = (
-    sa.select(readers.c.key, readers.c.profile, *_COLUMNS)
-    .outerjoin_from(readers, interactions)
-    .where(readers.c.user_id == sa.bindparam("user_id"))
-)
+_ROWS = sa.select(*_COLUMNS)
+_PEOPLE = sa.select(readers.c.user_id, readers.c.key, readers.c.profile)
+_OF_USER_ID = _PEOPLE.where(readers.c.user_id == sa.bindparam("user_id"))
+_OF_USER_IDS = _PEOPLE.where(readers.c.user_id.in_(sa.bindparam("user_ids")))
+_OF_KEY = _ROWS.where(interactions.c.reader == sa.bindparam("key"))
+_OF_KEYS = _ROWS.where(interactions.c.reader.in_(sa.bindparam("keys")))
 _NO_PROFILE = Profile()
 
 
@@ -41,13 +42,17 @@ class Entry(NamedTuple):
     arrived_at: int
 
 
-def of_user(connection: sa.Connection, user_id: str) -> Reader:
-    rows = sql.raw_rows(connection.execute(_OF_USER, {"user_id": user_id}))
-    if not rows:
-        return NOBODY
-    key, profile, first = rows[0][:3]
-    history = NOBODY.history if first is None else _ordered([row[2:] for row in rows])
-    return Reader(key, history, _profile(profile))
+def of_users(connection: sa.Connection, user_ids: Sequence[str]) -> list[Reader]:
+    people = sql.raw_rows(connection.execute(_OF_USER_IDS, {"user_ids": user_ids}))
+    found = dict(_as_readers(people, of_readers(connection, [key for _, key, _ in people])))
+    return [found.get(user_id, NOBODY) for user_id in user_ids]
+
+
+def of_local_user(database: Database, user_id: str) -> Reader:
+    """The same for one, from SQLite."""
+    for _, key, profile in database.local_rows(_OF_USER_ID, user_id):
+        return Reader(key, _ordered(database.local_rows(_OF_KEY, key)), _profile(profile))
+    return NOBODY
 
 
 def entries_of(
@@ -63,36 +68,25 @@ def entries_of(
 
 
 def of_readers(connection: sa.Connection, keys: Sequence[int]) -> Interactions:
-    return _ordered(sql.raw_rows(connection.execute(_OF_KEYS.where(interactions.c.reader.in_(keys)))))
+    return _ordered(sql.raw_rows(connection.execute(_OF_KEYS, {"keys": keys})))
 
 
-def of_everyone(connection: sa.Connection, reader_count: int) -> Interactions:
-    """In pieces, since a row is several times larger as Python objects than in an array."""
-    pieces = [
-        _ordered(
-            sql.raw_rows(
-                connection.execute(_OF_KEYS.where(interactions.c.reader.between(first, first + _READERS_AT_ONCE - 1)))
-            )
-        )
-        for first in range(0, reader_count + 1, _READERS_AT_ONCE)
-    ]
-    return Interactions.joined(pieces)
+def of_everyone(connection: sa.Connection) -> Interactions:
+    return Interactions.joined([_of_range(connection, keys) for keys in key_ranges(connection)])
 
 
-def each_reader(database: Database) -> Iterator[tuple[str, Reader]]:
-    """A few thousand at a time, each lot as it then stands."""
-    with database.read() as connection:
-        count = sql.next_key(connection, readers)
-    for first in range(0, count, _READERS_AT_ONCE):
-        keys = range(first, first + _READERS_AT_ONCE)
-        with database.snapshot() as connection:
-            query = sa.select(readers.c.key, readers.c.user_id, readers.c.profile).where(readers.c.user_id.is_not(None))
-            people, everything = (
-                sorted(sql.where_in(connection, query, readers.c.key, keys)),
-                of_readers(connection, keys),
-            )
-        for key, user_id, profile in people:
-            yield user_id, Reader(key, everything.of_reader(key), _profile(profile))
+def readers_in(database: Database, keys: range) -> list[tuple[str, Reader]]:
+    with database.snapshot() as connection:
+        query = _PEOPLE.where(readers.c.key.between(keys[0], keys[-1]), readers.c.user_id.is_not(None))
+        return _as_readers(sql.raw_rows(connection.execute(query.order_by(readers.c.key))), _of_range(connection, keys))
+
+
+def _of_range(connection: sa.Connection, keys: range) -> Interactions:
+    return _ordered(sql.raw_rows(connection.execute(_ROWS.where(interactions.c.reader.between(keys[0], keys[-1])))))
+
+
+def _as_readers(people: Sequence[Any], theirs: Interactions) -> list[tuple[str, Reader]]:
+    return [(user_id, Reader(key, theirs.of_reader(key), _profile(profile))) for user_id, key, profile in people]
 
 
 def _profile(text: str | None) -> Profile:
@@ -101,18 +95,10 @@ def _profile(text: str | None) -> Profile:
 
 def _ordered(rows: Sequence[Any]) -> Interactions:
     # NULL becomes NaN.
-    table = np.array(rows, np.float64).reshape(-1, len(_COLUMNS))
-    reader_keys, book_keys, stars, kinds, times, rated = table[
-        np.lexsort((table[:, 1], np.fmax(table[:, 4], -np.inf), table[:, 0]))
-    ].T
-    return Interactions(
-        reader_keys.astype(np.int32),
-        book_keys.astype(np.int32),
-        stars.astype(np.float32),
-        kinds.astype(np.int8),
-        times / clock.SECOND,
-        rated / clock.SECOND,
-    )
+    table = np.fromiter(chain.from_iterable(rows), np.float64, len(rows) * len(_COLUMNS)).reshape(-1, len(_COLUMNS)).T
+    table = table.take(np.lexsort((table[1], np.fmax(table[4], -np.inf), table[0])), 1)
+    keys, times = table[:2].astype(np.int32), table[4:] / clock.SECOND
+    return Interactions(keys[0], keys[1], table[2].astype(np.float32), table[3].astype(np.int8), times[0], times[1])
 
 
 NOBODY = Reader(None, _ordered([]))

@@ -14,7 +14,6 @@ from fairshelf.store.schema import interactions
 from fairshelf_model.library import Kind
 
 UNDATED = -(2**62)
-_READERS_AT_ONCE = 5000
 
 
 class Row(NamedTuple):
@@ -29,42 +28,47 @@ class Row(NamedTuple):
     """Whether feeds alone have written it, and so may take it away."""
 
 
-def record(connection: sa.Connection, events: Sequence[Interaction], keep_unknown: bool = False) -> int:
-    """Counts those that it took: all but any from before their reader was erased."""
-    erased = readers.erasure_times(connection, list({event.user_id for event in events}))
-    events = [
-        event
-        for event in events
-        if event.timestamp is None or clock.from_datetime(event.timestamp) > erased.get(event.user_id, UNDATED)
-    ]
-    book_ids = list(dict.fromkeys(event.book_id for event in events))
-    book_keys = books.keys_of(connection, book_ids)
-    if unknown := [book_id for book_id in book_ids if book_id not in book_keys]:
-        if not keep_unknown and books.has_catalogue(connection):
-            raise InvalidError(f"Not in the catalogue: {quoted(unknown)}. Add it first, or send keep_unknown=true.")
-        book_keys |= books.mention(connection, unknown)
-    reader_keys = readers.enrol(connection, list(dict.fromkeys(event.user_id for event in events)))
-    # A microsecond apart, so that the later of two undated events in one request wins.
-    now = clock.now() - len(events)
-    rows = []
-    for arrival, event in enumerate(events, now + 1):
-        moment = min(clock.from_datetime(event.timestamp), arrival) if event.timestamp else arrival
-        rated_at = None if event.rating is None else moment
-        rows.append(
-            Row(
-                reader_keys[event.user_id],
-                book_keys[event.book_id],
-                KINDS[event.kind],
-                moment,
-                event.rating,
-                rated_at,
-                arrival,
-                False,
+class Post(NamedTuple):
+    """One request's events, which are stored whole or not at all."""
+
+    events: Sequence[Interaction]
+    keep_unknown: bool = False
+
+
+def record(connection: sa.Connection, posts: Sequence[Post]) -> list[int | InvalidError]:
+    """For each post, its refusal or how many it took: all but any from before their reader was erased."""
+    erased = readers.erasure_times(connection, list({event.user_id for post in posts for event in post.events}))
+    book_keys = books.keys_of(connection, list({event.book_id for post in posts for event in post.events}))
+    outcomes: list[int | InvalidError] = []
+    arrivals: list[tuple[int, Interaction]] = []
+    for post in posts:
+        events = [
+            event
+            for event in post.events
+            if event.timestamp is None or clock.from_datetime(event.timestamp) > erased.get(event.user_id, UNDATED)
+        ]
+        unknown = list(dict.fromkeys(event.book_id for event in events if event.book_id not in book_keys))
+        if unknown and not post.keep_unknown and books.has_catalogue(connection):
+            outcomes.append(
+                InvalidError(f"Not in the catalogue: {quoted(unknown)}. Add it first, or send keep_unknown=true.")
             )
-        )
+        else:
+            outcomes.append(len(events))
+            # A microsecond apart, so that the later of two undated events in one request wins.
+            arrivals += enumerate(events, clock.now() - len(events) + 1)
+    if unknown := list(dict.fromkeys(event.book_id for _, event in arrivals if event.book_id not in book_keys)):
+        book_keys |= books.mention(connection, unknown)
+    reader_keys = readers.enrol(connection, list(dict.fromkeys(event.user_id for _, event in arrivals)))
+    rows = [_row(reader_keys[event.user_id], book_keys[event.book_id], event, arrival) for arrival, event in arrivals]
     if sql.upsert(connection, interactions, _merging, rows):
         readers.mark_changed(connection, list(reader_keys.values()), by_interaction=True)
-    return len(rows)
+    return outcomes
+
+
+def _row(reader: int, book: int, event: Interaction, arrival: int) -> Row:
+    moment = min(clock.from_datetime(event.timestamp), arrival) if event.timestamp else arrival
+    rated_at = None if event.rating is None else moment
+    return Row(reader, book, KINDS[event.kind], moment, event.rating, rated_at, arrival, False)
 
 
 def merge_distinct(connection: sa.Connection, rows: Sequence[Sequence[Any]], reader_keys: Sequence[int]) -> Outcome:
@@ -94,10 +98,8 @@ def merge_distinct(connection: sa.Connection, rows: Sequence[Sequence[Any]], rea
 
 def imported_pairs(connection: sa.Connection) -> Iterator[Sequence[tuple[int, int]]]:
     query = sa.select(interactions.c.reader, interactions.c.book).where(interactions.c.from_file)
-    for first in range(0, sql.next_key(connection, schema.readers) + 1, _READERS_AT_ONCE):
-        yield sql.raw_rows(
-            connection.execute(query.where(interactions.c.reader.between(first, first + _READERS_AT_ONCE - 1)))
-        )
+    for keys in readers.key_ranges(connection):
+        yield sql.raw_rows(connection.execute(query.where(interactions.c.reader.between(keys[0], keys[-1]))))
 
 
 def remove_pairs(connection: sa.Connection, pairs: Sequence[tuple[int, ...]]) -> None:

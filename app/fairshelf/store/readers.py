@@ -14,6 +14,14 @@ from fairshelf.store.schema import erasures, interactions, readers
 from fairshelf.store.state import next_change
 from fairshelf_model.arrays import Ints
 
+AT_ONCE = 5000
+"""How many readers' rows are read together: a row is several times larger as Python objects than in an array."""
+
+
+def key_ranges(connection: sa.Connection) -> list[range]:
+    """All the keys, and at least one range."""
+    return [range(first, first + AT_ONCE) for first in range(0, sql.next_key(connection, readers) + 1, AT_ONCE)]
+
 
 def keys_of(connection: sa.Connection, user_ids: Sequence[str]) -> dict[str, int]:
     return dict(sql.where_in(connection, sa.select(readers.c.user_id, readers.c.key), readers.c.user_id, user_ids))

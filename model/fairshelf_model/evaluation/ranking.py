@@ -10,7 +10,7 @@ from fairshelf_model.evaluation import baselines
 from fairshelf_model.evaluation.metrics import Estimate, bands, coverage, popularity_skew, ranking_quality
 from fairshelf_model.library import Interactions, Progress
 from fairshelf_model.recommender.feedback import LIKED, liking
-from fairshelf_model.recommender.kernels import largest
+from fairshelf_model.recommender.largest import largest
 from fairshelf_model.recommender.likes import Likes
 
 Lister = Callable[[int, Interactions, int], Ints]

@@ -40,9 +40,10 @@ class Estimator:
         if not len(ratings):
             reach = INTERVAL_DEVIATIONS * self.bias_spread
             return ReaderEstimate(0, 0.0, -reach, reach, self.raters.noise_variance**0.5)
-        raters, _ = self.raters.judge(ratings)
-        bias, reach = float(raters.bias[0]), INTERVAL_DEVIATIONS * float(np.sqrt(raters.bias_variance[0]))
-        return ReaderEstimate(len(ratings), bias, bias - reach, bias + reach, float(np.sqrt(raters.noise_variance[0])))
+        raters, _ = self.raters.weigh(ratings.books, ratings.stars, np.array([len(ratings)]))
+        bias, bias_variance, noise_variance = raters.ravel().tolist()
+        reach = INTERVAL_DEVIATIONS * bias_variance**0.5
+        return ReaderEstimate(len(ratings), bias, bias - reach, bias + reach, noise_variance**0.5)
 
     def predict(self, ratings: Ratings, books: Ints, levels: Floats) -> Floats:
         """The ratings that one reader would probably give; `levels` are those books' live ones."""

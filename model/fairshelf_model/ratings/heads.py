@@ -4,19 +4,27 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from numba import njit
 
-from fairshelf_model.arrays import Floats, Ints, sum_by
+from fairshelf_model.arrays import Floats, Ints
 
 READER_INPUTS = 5
 
 
-def reader_inputs(book_features: Floats, owners: Ints, counts: Ints) -> Floats:
+@njit(cache=True)
+def reader_inputs(book_features: Floats, counts: Ints) -> Floats:
     """One step of convolution: each reader's books, by their features and not by the reader's ratings.
 
     `book_features` is (ratings, features), quality first; quality itself would leak the rating.
     """
-    sums = [sum_by(owners, column, len(counts)) / (counts + 1) for column in book_features.T[1:]]
-    return np.column_stack([*sums, np.log1p(counts) / 2 - 1, 1 / (counts + 1)])
+    inputs, start = np.zeros((len(counts), READER_INPUTS)), 0
+    for reader, count in enumerate(counts):
+        for rating in range(start, start + count):
+            for feature in range(READER_INPUTS - 2):
+                inputs[reader, feature] += book_features[rating, feature + 1] / (count + 1)
+        inputs[reader, -2], inputs[reader, -1] = np.log1p(count) / 2 - 1, 1 / (count + 1)
+        start += count
+    return inputs
 
 
 @dataclass(frozen=True)
@@ -27,7 +35,7 @@ class Perceptron:
     output_bias: Floats
 
     def __call__(self, inputs: Floats) -> Floats:
-        outputs: Floats = np.tanh(inputs @ self.hidden + self.hidden_bias) @ self.output + self.output_bias
+        outputs: Floats = np.tanh(inputs.dot(self.hidden) + self.hidden_bias).dot(self.output) + self.output_bias
         return outputs
 
 

@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from numba import njit
 
-from fairshelf_model.arrays import Floats, Ints, sum_by
+from fairshelf_model.arrays import Floats, Ints
 from fairshelf_model.library import Ratings
 from fairshelf_model.ratings.heads import PriorHead, reader_inputs
 
@@ -46,27 +47,43 @@ class RaterModel:
     bias_prior: PriorHead
 
     def features_of(self, books: Ints) -> Floats:
-        return self.book_features[np.minimum(books, len(self.book_features) - 1)]
+        return self.book_features.take(books, 0, mode="clip")
 
     def judge(self, ratings: Ratings) -> tuple[Raters, Votes]:
-        owners, counts = group_by_reader(ratings)
-        features = self.features_of(ratings.books)
-        gaps = ratings.stars - features[:, 0]
-        prior, prior_variance = self.bias_prior(reader_inputs(features, owners, counts))
-        totals = sum_by(owners, gaps, len(counts))
+        counts = group_by_reader(ratings)[1]
+        raters, (corrected, precision) = self.weigh(ratings.books, ratings.stars, counts)
+        return Raters(counts, *raters), Votes(corrected, precision, np.repeat(counts, counts))
 
-        scatter = sum_by(owners, gaps * gaps, len(counts)) - totals**2 / counts
-        noise = (scatter + _SPREAD_PRIOR_RATINGS * self.noise_variance) / (counts - 1 + _SPREAD_PRIOR_RATINGS)
-        counted_noise = np.maximum(noise, self.noise_variance / _MOST_PRECISION)
+    def weigh(self, books: Ints, stars: Floats, counts: Ints) -> tuple[Floats, Floats]:
+        """The fields of `Raters` but the counts, and of `Votes` but the records, each as a row."""
+        features = self.features_of(books)
+        priors = self.bias_prior.network(reader_inputs(features, counts))
+        return _weigh(stars, features, counts, priors, self.noise_variance)
 
+
+@njit(cache=True)
+def _weigh(stars: Floats, features: Floats, counts: Ints, priors: Floats, usual_noise: float) -> tuple[Floats, Floats]:
+    raters, votes, start = np.empty((3, len(counts))), np.empty((2, len(stars))), 0
+    for reader, count in enumerate(counts):
+        total = squares = 0.0
+        for rating in range(start, start + count):
+            gap = stars[rating] - features[rating, 0]
+            total, squares = total + gap, squares + gap * gap
+        noise = (squares - total**2 / count + _SPREAD_PRIOR_RATINGS * usual_noise) / (count - 1 + _SPREAD_PRIOR_RATINGS)
+        counted_noise = max(noise, usual_noise / _MOST_PRECISION)
+
+        prior, prior_variance = priors[reader, 0], np.exp(priors[reader, 1])
         prior_ratings = counted_noise / prior_variance
-        evidence, weight = totals + prior_ratings * prior, counts + prior_ratings
-        raters = Raters(counts, evidence / weight, noise / (counts + noise / prior_variance), noise)
+        evidence, weight = total + prior_ratings * prior, count + prior_ratings
+        raters[0, reader] = evidence / weight
+        raters[1, reader], raters[2, reader] = noise / (count + noise / prior_variance), noise
 
-        trust = counts / (counts + _RATINGS_TO_HALF_TRUST)
-        precision = trust / (counted_noise * (1 + 1 / (weight - 1)))
-        corrected = ratings.stars - (evidence[owners] - gaps) / (weight - 1)[owners]
-        return raters, Votes(corrected, precision[owners], counts[owners])
+        trust = count / (count + _RATINGS_TO_HALF_TRUST)
+        for rating in range(start, start + count):
+            votes[0, rating] = stars[rating] - (evidence - stars[rating] + features[rating, 0]) / (weight - 1)
+            votes[1, rating] = trust / (counted_noise * (1 + 1 / (weight - 1)))
+        start += count
+    return raters, votes
 
 
 def group_by_reader(ratings: Ratings) -> tuple[Ints, Ints]:

@@ -152,6 +152,4 @@ def _learn_bias_prior(
     gaps = sum_by(owners, ratings.stars - scores.quality[ratings.books], len(counts)) / counts
     noise = fit.raters.noise_variance / counts
     variance = true_variance(gaps, 1 / noise, _USUAL_BIAS_VARIANCE)
-    fit.raters = replace(
-        fit.raters, bias_prior=fit_prior(reader_inputs(seen, owners, counts), gaps, noise, variance, random)
-    )
+    fit.raters = replace(fit.raters, bias_prior=fit_prior(reader_inputs(seen, counts), gaps, noise, variance, random))

@@ -1,8 +1,11 @@
 """A trained BIKAGCN in NumPy: from a reader's history to a query, and on to exact scores."""
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
+from numba import njit
 
 from fairshelf_model.arrays import Floats, Ints, unit
 from fairshelf_model.config import NetworkConfig
@@ -10,11 +13,10 @@ from fairshelf_model.recommender.feedback import Taste
 from fairshelf_model.recommender.neighbours import Neighbours
 
 
-@dataclass(frozen=True)
-class Query:
+class Query(NamedTuple):
     vector: Floats
     """Its inner product with a row of `vectors` is the reader-neutral score."""
-    heard: list[Floats] = field(default_factory=list)
+    heard: Sequence[Floats] = ()
     """What each layer's eq. 2 gave the reader, where the exact score needs it."""
 
 
@@ -28,16 +30,20 @@ class HistoryEmbeddings:
     """How strongly each book draws its reader's vector."""
     entity_table: Floats
 
-    def query(self, taste: Taste, besides: Floats | float = 0) -> Query:
+    def query(self, taste: Taste, besides: Floats | None = None) -> Query:
         """`besides` is the liking-weighted sum of the vectors of books added since training."""
-        direction = unit((taste.liking * self.pull[taste.books]) @ self.vectors[taste.books, :-1] + besides)
-        return Query(np.append(direction, np.float32(1)))
+        start = np.zeros(self.vectors.shape[1], np.float32)
+        if besides is not None:
+            start[:-1] = besides
+        return Query(_direction(self.vectors, self.pull, taste.books, taste.liking, start))
 
-    def scores(self, query: Query, books: Ints) -> Floats:
-        return self.vectors[books] @ query.vector
+    def locate(self, query: Query, books: Ints) -> tuple[Floats, Floats]:
+        """The books' scores and directions."""
+        rows = self.vectors.take(books, 0)
+        return rows @ query.vector, rows[:, :-1]
 
     def directions(self, books: Ints) -> Floats:
-        return self.vectors[books, :-1]
+        return self.vectors.take(books, 0)[:, :-1]
 
     def indexed(self, unread: Floats) -> Floats:
         """Rows like those of `vectors` for books that nobody has read."""
@@ -70,10 +76,10 @@ class TableEmbeddings:
     neighbours: Neighbours
     layers: list[Layer]
 
-    def query(self, taste: Taste, besides: Floats | float = 0) -> Query:
+    def query(self, taste: Taste, besides: Floats | None = None) -> Query:
         in_table = taste.reader is not None and taste.reader < len(self.reader_table)
         start = self.reader_table[taste.reader] if in_table else np.zeros_like(self.book_table[0])
-        vector, heard = self.config.weight_of(0) * start + besides, []
+        vector, heard = self.config.weight_of(0) * start + (0 if besides is None else besides), []
         norms = taste.liking * self.book_norms[taste.books] / max(len(taste.books), 1) ** 0.5
         for depth, layer in enumerate(self.layers, 1):
             own = layer.books[taste.books]
@@ -84,7 +90,7 @@ class TableEmbeddings:
             vector = vector + self.config.weight_of(depth) * state
         return Query(vector, heard)
 
-    def scores(self, query: Query, books: Ints) -> Floats:
+    def locate(self, query: Query, books: Ints) -> tuple[Floats, Floats]:
         reader_share, book_share = self.config.attention_shares
         entities = self.entity_table[self.neighbours.entities[books]]  # (books, K, dim)
         weights = self.neighbours.weights[books]
@@ -100,7 +106,7 @@ class TableEmbeddings:
             if not self.config.aggregator.endswith("-s"):
                 state = np.tanh(state @ layer.transform + layer.transform_bias)
             vectors += self.config.weight_of(depth) * state
-        return vectors @ query.vector
+        return vectors @ query.vector, self.directions(books)
 
     def directions(self, books: Ints) -> Floats:
         return unit(self.vectors[books])
@@ -110,6 +116,22 @@ class TableEmbeddings:
 
 
 Embeddings = HistoryEmbeddings | TableEmbeddings
+
+
+@njit(cache=True, fastmath=True)
+def _direction(vectors: Floats, pull: Floats, books: Ints, liking: Floats, total: Floats) -> Floats:
+    """Adds the books' directions to `total`, scales it to length one, and ends it with a one for popularity."""
+    size, squares = vectors.shape[1] - 1, 0.0
+    for own, book in enumerate(books):
+        weight = liking[own] * pull[book]
+        for axis in range(size):
+            total[axis] += weight * vectors[book, axis]
+    for axis in range(size):
+        squares += total[axis] ** 2
+    for axis in range(size):
+        total[axis] /= max(squares**0.5, 1e-12)
+    total[size] = 1
+    return total
 
 
 def _softmax(logits: Floats) -> Floats:

@@ -1,6 +1,7 @@
 """Brings books that were added or edited after training into the recommender, from their entities alone."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -11,7 +12,7 @@ from fairshelf_model.config import NetworkConfig
 from fairshelf_model.library import KnowledgeGraph
 from fairshelf_model.recommender.embeddings import Query
 from fairshelf_model.recommender.feedback import Taste
-from fairshelf_model.recommender.kernels import largest
+from fairshelf_model.recommender.largest import largest
 from fairshelf_model.recommender.neighbours import DEGREE_DAMPING
 from fairshelf_model.recommender.path_tables import USUAL_LOYALTY, entity_weights
 from fairshelf_model.recommender.paths import Paths
@@ -96,30 +97,50 @@ class FreshRecommender:
         )
 
     def query(self, taste: Taste) -> Query:
-        fresh = self.slots[taste.books] >= 0
-        besides = taste.liking[fresh] @ self.unread[self.slots[taste.books[fresh]]]
-        return self.recommender.embeddings.query(
-            Taste(taste.books[~fresh], taste.liking[~fresh], taste.reader), besides
-        )
+        places, slots = self._fresh_among(taste.books)
+        if not len(places):
+            return self.recommender.embeddings.query(taste)
+        trained = Taste(np.delete(taste.books, places), np.delete(taste.liking, places), taste.reader)
+        return self.recommender.embeddings.query(trained, taste.liking[places] @ self.unread[slots])
 
-    def scores(self, query: Query, books: Ints) -> Floats:
-        fresh = self.slots[books] >= 0
-        scores = self.recommender.embeddings.scores(query, np.where(fresh, 0, books))
-        scores[fresh] = self.indexed[self.slots[books[fresh]]] @ query.vector
-        return scores
+    def locate(self, query: Query, books: Ints) -> tuple[Floats, Floats]:
+        scores, directions = self.recommender.embeddings.locate(query, np.minimum(books, self._last_trained))
+        places, slots = self._fresh_among(books)
+        if len(places):
+            scores[places], directions[places] = self.indexed[slots] @ query.vector, unit(self.unread[slots])
+        return scores, directions
 
     def directions(self, books: Ints) -> Floats:
-        fresh = self.slots[books] >= 0
-        directions = self.recommender.embeddings.directions(np.where(fresh, 0, books))
-        directions[fresh] = unit(self.unread[self.slots[books[fresh]]])
+        directions = self.recommender.embeddings.directions(np.minimum(books, self._last_trained))
+        places, slots = self._fresh_among(books)
+        if len(places):
+            directions[places] = unit(self.unread[slots])
         return directions
 
     def search(self, query: Floats, count: int, allowed: Mask) -> Ints:
-        vectors = self.recommender.embeddings.vectors
-        fresh = np.flatnonzero(allowed & (self.slots >= 0))
-        trained = self.index.search(query, count, (allowed & (self.slots < 0))[: len(vectors)])
-        scores = np.concatenate([vectors[trained] @ query, (self.indexed @ query)[self.slots[fresh]]])
-        return np.concatenate([trained, fresh])[largest(scores, count)]
+        vectors, fresh = self.recommender.embeddings.vectors, self._fresh_books
+        trained = self.index.search(query, count, allowed[: len(vectors)])
+        # The index still holds the old vector of a book that was placed anew.
+        trained = trained[self.slots.take(trained) < 0]
+        books = np.concatenate([trained, fresh])
+        scores = np.concatenate([vectors.take(trained, 0) @ query, self.indexed @ query])
+        return books.take(largest(scores, count, allowed.take(books)))
+
+    @cached_property
+    def _fresh_books(self) -> Ints:
+        """In the order of their slots."""
+        books = np.flatnonzero(self.slots >= 0).astype(np.int32)
+        return books[np.argsort(self.slots[books])]
+
+    @cached_property
+    def _last_trained(self) -> int:
+        return len(self.recommender.embeddings.vectors) - 1
+
+    def _fresh_among(self, books: Ints) -> tuple[Ints, Ints]:
+        """Their places in `books`, and their slots."""
+        slots = self.slots.take(books)
+        (places,) = (slots >= 0).nonzero()
+        return places, slots.take(places)
 
     def _entity_rows(self, keys: Ints) -> tuple[Ints, dict[int, int]]:
         known, new = self.recommender.entities.keys, dict(self.new_entities)
@@ -130,20 +151,31 @@ class FreshRecommender:
 
     def _from_entities(self, links: sparse.csr_array, sizes: Ints) -> Floats:
         """What the network makes of a book with no readers, with no attention."""
-        config, model, cells = self.config, self.recommender, links.tocoo()
-        rows = np.pad(model.entities.table_rows, (0, len(sizes) - len(model.entities.keys)), constant_values=-1)[
-            cells.col
-        ]
-        books, entities, rows = cells.row[rows >= 0], cells.col[rows >= 0], rows[rows >= 0]
+        config, cells = self.config, links.tocoo()
+        entities, columns = np.unique(cells.col, return_inverse=True)
+        table = np.array([self._entity_vector(entity, sizes[entity]) for entity in entities.tolist()], np.float32)
+        table = table.reshape(len(entities), config.dimensions)
+        heard = np.count_nonzero(table, 1)[columns] > 0
+        books, columns = cells.row[heard], columns[heard]
         if config.sampling == "rarest":
-            weights = sizes[entities] ** -DEGREE_DAMPING
+            weights = sizes[entities[columns]] ** -DEGREE_DAMPING
             weights /= np.sqrt(sum_by(books, weights**2, links.shape[0]))[books]
         else:
             weights = 1 / np.bincount(books, minlength=1)[books]
         share = config.graph_weight * sum(map(config.weight_of, range(1, config.layers + 1)))
-        table = model.embeddings.entity_table
-        vectors: Floats = sparse.csr_array((share * weights, (books, rows)), (links.shape[0], len(table))) @ table
+        vectors: Floats = sparse.csr_array((share * weights, (books, columns)), (links.shape[0], len(table))) @ table
         return vectors
+
+    def _entity_vector(self, entity: int, size: int) -> Floats:
+        """Zero where the network would not hear it. A new one starts at random, which keeps its books together."""
+        rows, table = self.recommender.entities.table_rows, self.recommender.embeddings.entity_table
+        if entity < len(rows) and rows[entity] >= 0:
+            vector: Floats = table[rows[entity]]
+        elif entity >= len(rows) and size > 1:
+            vector = np.random.default_rng(entity).normal(0, table[:100].std(), table.shape[1])
+        else:
+            vector = np.zeros_like(table[0])
+        return vector
 
     def _facts(self, links: sparse.csr_array, sizes: Ints) -> Floats:
         """Nothing from readers, and the library's usual values for the rest."""

@@ -15,6 +15,7 @@ from fairshelf_model.recommender.neighbours import Neighbours, sample_members
 from fairshelf_model.recommender.network import Bikagcn, Layers, ReadingGraph
 
 _LEAST_SOFTMAX_STEPS = 8
+_MOST_SOFTMAX_STEPS = 16
 _MOST_BPR_STEPS = 64
 """Each step is a pass over the whole graph, so on large data the batch grows instead."""
 
@@ -24,12 +25,11 @@ class Learner:
         self, config: RecommenderConfig, neighbours: Neighbours, likes: Likes, random: np.random.Generator
     ) -> None:
         self.config, self.neighbours, self.random = config, neighbours, random
-        self.network = Bikagcn(config.network, neighbours, likes.shape[0], config.initial_spread)
+        self.network = Bikagcn(
+            config.network, neighbours, likes.shape[0], config.initial_spread, int(random.integers(2**62))
+        )
         self.optimiser = Adam(self.network.parameters())
         self.temperature = config.temperature
-        self.learn_from(likes)
-
-    def learn_from(self, likes: Likes) -> None:
         self.likes = likes
         self._edges = Edges(likes.readers, likes.books, likes.shape)
         self._book_norms = (np.maximum(likes.book_sizes, 1) ** -self.config.network.damping).astype(np.float32)
@@ -46,7 +46,7 @@ class Learner:
             for edges in np.array_split(self.random.permutation(len(self.likes)), steps) if steps else ():
                 self._descend(self._bpr_loss(graph, edges))
         elif len(self._teaching):
-            size = min(self.config.batch, len(self._teaching))
+            size = min(max(self.config.batch, len(self._teaching) // _MOST_SOFTMAX_STEPS), len(self._teaching))
             for _ in range(max(len(self._teaching) // size, _LEAST_SOFTMAX_STEPS)):
                 self._descend(self._softmax_loss(np.sort(self.random.choice(self._teaching, size, replace=False))))
 

@@ -38,14 +38,20 @@ class Layers:
 
 
 class Bikagcn(nn.Module):
-    def __init__(self, config: NetworkConfig, neighbours: Neighbours, reader_count: int, spread: float | None) -> None:
+    def __init__(
+        self, config: NetworkConfig, neighbours: Neighbours, reader_count: int, spread: float | None, seed: int
+    ) -> None:
         super().__init__()
         self.config = config
         size = config.dimensions
+        # Networks are made in several threads at once, so torch's shared generator would not repeat.
+        generator = torch.Generator(torch.get_default_device()).manual_seed(seed)
 
         def table(rows: int) -> nn.Parameter:
             values = torch.empty(rows, size)
-            return nn.Parameter(nn.init.normal_(values, std=spread) if spread else nn.init.xavier_uniform_(values))
+            if spread is None:
+                return nn.Parameter(nn.init.xavier_uniform_(values, generator=generator))
+            return nn.Parameter(nn.init.normal_(values, std=spread, generator=generator))
 
         self.book_table = table(len(neighbours.entities))
         self.reader_table = table(max(reader_count, 1) if config.readers == "table" else 1)
@@ -60,7 +66,7 @@ class Bikagcn(nn.Module):
         self.transform = nn.Parameter(torch.empty(config.layers, size, size))
         self.transform_bias = nn.Parameter(torch.zeros(config.layers, size))
         for matrix in self.transform.data:
-            nn.init.xavier_uniform_(matrix)
+            nn.init.xavier_uniform_(matrix, generator=generator)
 
         self.entities = tensor(neighbours.entities)
         self.relations = tensor(neighbours.relations)
@@ -92,7 +98,7 @@ class Bikagcn(nn.Module):
         """Eq. 12."""
         total = states[0] * self.config.weight_of(0)
         for layer, state in enumerate(states[1:], 1):
-            total = total.add(state, alpha=self.config.weight_of(layer))
+            total.add_(state, alpha=self.config.weight_of(layer))
         return total
 
     def pair_scores(self, layers: Layers, readers: Tensor, books: Tensor) -> Tensor:

@@ -5,9 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from fairshelf_model.arrays import Floats, Ints, Mask, Rows, spans
+from fairshelf_model.arrays import Floats, Ints, Mask, Rows
 from fairshelf_model.recommender.feedback import Taste
-from fairshelf_model.recommender.kernels import follow_paths
+from fairshelf_model.recommender.walking import Scratch, follow_paths, strongest_sources
 
 CO_READING = ("co_read", "co_read_twice", "co_read_share", "co_read_walk", "regression")
 SHARE_DAMPING = 5
@@ -27,38 +27,18 @@ class Paths:
     """(entities, GRAPH)."""
 
     @cached_property
-    def _scratch(self) -> tuple[Floats, Floats]:
-        # Threads can share these: the kernel holds the GIL and leaves them zero.
-        return (
-            np.zeros((len(self.co_read.offsets) - 1, len(CO_READING) + 2), np.float32),
-            np.zeros(len(self.entity_weights), np.float32),
+    def _scratch(self) -> Scratch:
+        books = len(self.co_read.offsets) - 1
+        return Scratch(
+            np.zeros(books, np.float32), np.zeros(books, np.int32), np.zeros(len(self.entity_weights), np.float32)
         )
 
-    def read_together(self, own: Ints, own_popularity: Floats, books: Ints, least_readers: float) -> dict[int, int]:
-        """For those of `books` that enough people read with one of `own`, the one with the strongest path."""
-        offsets, columns, values = self.co_read
-        sizes = offsets[own + 1] - offsets[own]
-        links, sources = spans(offsets[own], sizes), np.repeat(np.arange(len(own)), sizes)
-        wanted = np.zeros(len(offsets), bool)
-        wanted[books] = True
-        found = np.flatnonzero(wanted[columns[links]])
-        links, sources = links[found], sources[found]
-        readers = values[links, CO_READING.index("co_read_share")] * (own_popularity[sources] + SHARE_DAMPING)
-        order = np.argsort(values[links, 0])
-        order = order[readers[order] >= least_readers]
-        return dict(zip(columns[links[order]].tolist(), own[sources[order]].tolist(), strict=True))
+    def read_together(self, own: Ints, own_popularity: Floats, books: Ints, least_readers: float) -> Ints:
+        """For each of `books`, the one of `own` with the strongest path that enough people took, or -1."""
+        least_shares = least_readers / (own_popularity + SHARE_DAMPING)
+        return strongest_sources(own, least_shares, books, self.co_read, self._scratch.places)
 
     def follow(self, liked: Taste, retrieved: Ints, extra: int, allowed: Mask) -> tuple[Ints, Floats]:
-        """The retrieved books and up to `extra` others, with their (candidates, EVIDENCE)."""
-        return follow_paths(
-            liked.books.astype(np.int32),
-            liked.liking,
-            retrieved.astype(np.int32),
-            extra,
-            allowed,
-            self.co_read,
-            self.entities_of,
-            self.books_of,
-            self.entity_weights,
-            *self._scratch,
-        )
+        """The retrieved books and up to `extra` others, with their (EVIDENCE, candidates)."""
+        tables = self.co_read, self.entities_of, self.books_of, self.entity_weights
+        return follow_paths(liked.books, liked.liking, retrieved, extra, allowed, *tables, self._scratch)

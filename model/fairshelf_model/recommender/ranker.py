@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numba import njit
 
 from fairshelf_model.arrays import Floats
 from fairshelf_model.recommender.paths import EVIDENCE
@@ -23,9 +24,9 @@ INPUTS = (*SUMS, "embedding", "history", "history_popularity", *BOOK_FACTS)
 
 
 def squash(inputs: Floats, scales: Floats) -> Floats:
-    squashed = inputs.copy()
-    sums = inputs[..., : len(SUMS)]
-    squashed[..., : len(SUMS)] = np.copysign(np.log1p(np.abs(sums) / scales), sums)
+    """`inputs` is (INPUTS, ...)."""
+    squashed, sums = inputs.copy(), inputs[: len(SUMS)]
+    np.copysign(np.log1p((np.abs(sums).T / scales).T), sums, squashed[: len(SUMS)])
     return squashed
 
 
@@ -33,11 +34,35 @@ def squash(inputs: Floats, scales: Floats) -> Floats:
 class Ranker:
     scales: Floats
     direct: Floats
+    bounds: Floats
+    """(2, INPUTS): the hidden layer is held to the inputs that training met, beyond which it is erratic."""
     hidden: Floats
     hidden_bias: Floats
     output: Floats
 
     def scores(self, inputs: Floats) -> Floats:
-        """(candidates, INPUTS) to (candidates,), in log odds."""
-        squashed = squash(inputs, self.scales)
-        return squashed @ self.direct + np.maximum(squashed @ self.hidden + self.hidden_bias, 0) @ self.output
+        """(INPUTS, candidates) to (candidates,), in log odds."""
+        return _network(
+            squash(inputs, self.scales), self.direct, self.bounds, self.hidden, self.hidden_bias, self.output
+        )
+
+
+@njit(cache=True, fastmath=True)
+def _network(
+    inputs: Floats, direct: Floats, bounds: Floats, hidden: Floats, hidden_bias: Floats, output: Floats
+) -> Floats:
+    """Overwrites `inputs`."""
+    count = inputs.shape[1]
+    scores, activity = np.zeros(count, np.float32), np.empty(count, np.float32)
+    for row in range(len(inputs)):
+        for place in range(count):
+            scores[place] += direct[row] * inputs[row, place]
+            inputs[row, place] = min(max(inputs[row, place], bounds[0, row]), bounds[1, row])
+    for unit in range(len(output)):
+        activity[:] = hidden_bias[unit]
+        for row in range(len(inputs)):
+            for place in range(count):
+                activity[place] += hidden[row, unit] * inputs[row, place]
+        for place in range(count):
+            scores[place] += output[unit] * max(activity[place], np.float32(0))
+    return scores

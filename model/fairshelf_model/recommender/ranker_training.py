@@ -15,6 +15,8 @@ _EPOCHS = 10
 _MOST_STEPS = 1500
 _LEARNING_RATE = 0.01
 _DECAY_AT_ONE_LIST = 1500
+_BOUNDS_SAMPLE = 100_000
+_OUTLYING = 0.001
 _USUAL_SUM = 0.1
 _FIRST_GUESS = {"embedding": 2.0, "co_read": 0.5, "graph_narrow": 0.7, "quality": 0.3}
 """Where training starts, and so what a library too small to train on ranks by."""
@@ -24,11 +26,14 @@ def fit_ranker(inputs: Floats, gains: Floats, present: Floats) -> Ranker:
     """`inputs` is (lists, candidates, INPUTS); `present` is zero where a short list is padded."""
     sums = np.abs(inputs[..., : len(SUMS)]).reshape(-1, len(SUMS))
     scales = ((sums.sum(0, np.float64) + _USUAL_SUM) / (np.count_nonzero(sums, 0) + 1) / 2).astype(np.float32)
-    squashed = tensor(squash(inputs, scales))
+    squashed = tensor(squash(inputs.T, scales).T).contiguous()
     real = squashed[tensor(present > 0)]
     centre = real.mean(0) if len(real) else torch.zeros(len(INPUTS))
     # The floor keeps an input that hardly varied in training from exploding when it does.
     spread = (real.std(0) if len(real) > 1 else torch.ones(len(INPUTS))).clamp_min(0.1)
+    sample = array(real[:: len(real) // _BOUNDS_SAMPLE + 1]) if len(real) else np.zeros((1, len(INPUTS)))
+    bounds = np.quantile(sample, [_OUTLYING, 1 - _OUTLYING], 0).astype(np.float32)
+    low, high = (tensor(bounds) - centre) / spread
     squashed.sub_(centre).div_(spread)
     targets, padding = tensor(gains), tensor(np.where(present > 0, 0.0, -1e4))
 
@@ -40,12 +45,12 @@ def fit_ranker(inputs: Floats, gains: Floats, present: Floats) -> Ranker:
     for step in range(steps):
         lists = torch.randint(len(inputs), (_LISTS_IN_STEP,))
         batch = squashed[lists]
-        scores = batch @ direct + hidden(batch).relu() @ output + padding[lists]
+        scores = batch @ direct + hidden(batch.clamp(low, high)).relu() @ output + padding[lists]
         (-(scores.log_softmax(1) * targets[lists]).sum() / _LISTS_IN_STEP).backward()
         for optimiser in optimisers:
             optimiser.step(_LEARNING_RATE * min(1, 2 * (1 - step / steps)))
 
     weights = hidden.weight / spread
     return Ranker(
-        scales, array(direct / spread), array(weights.T), array(hidden.bias - weights @ centre), array(output)
+        scales, array(direct / spread), bounds, array(weights.T), array(hidden.bias - weights @ centre), array(output)
     )

@@ -2,10 +2,8 @@
 
 from typing import Protocol
 
-import numpy as np
-
 from fairshelf_model.arrays import Floats, Ints, Mask
-from fairshelf_model.recommender.kernels import largest
+from fairshelf_model.recommender.largest import largest
 
 
 class Retriever(Protocol):
@@ -20,6 +18,4 @@ class ExactRetriever:
         self._vectors = vectors
 
     def search(self, query: Floats, count: int, allowed: Mask) -> Ints:
-        scores = self._vectors @ query
-        scores[~allowed] = -np.inf
-        return largest(scores, count)
+        return largest(self._vectors @ query, count, allowed)

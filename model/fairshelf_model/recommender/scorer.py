@@ -4,18 +4,17 @@ from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
 import numpy as np
+from numba import njit
 
 from fairshelf_model.arrays import Floats, Ints, Mask
 from fairshelf_model.recommender.embeddings import Embeddings, Query
-from fairshelf_model.recommender.feedback import Taste
-from fairshelf_model.recommender.kernels import largest
-from fairshelf_model.recommender.paths import EVIDENCE, Paths
+from fairshelf_model.recommender.feedback import Taste, latest
+from fairshelf_model.recommender.largest import largest, leaders
+from fairshelf_model.recommender.paths import Paths
 from fairshelf_model.recommender.ranker import INPUTS, Ranker
 from fairshelf_model.recommender.retrieval import Retriever
 
 SHORTLIST = 200
-_LATEST_LIKES = 500
-_LATEST_DISLIKES = 200
 _AVERSION = 4.0
 _FAVOUR = 20.0
 _CLOSE_KIN = 0.1
@@ -51,12 +50,18 @@ class Recommender:
 class Ranking(NamedTuple):
     books: Ints
     scores: Floats
-    personal: bool
+
+
+class Candidates(NamedTuple):
+    books: Ints
+    inputs: Floats
+    """(INPUTS, books)."""
+    directions: Floats
 
 
 class Vectors(Protocol):
     def query(self, taste: Taste) -> Query: ...
-    def scores(self, query: Query, books: Ints) -> Floats: ...
+    def locate(self, query: Query, books: Ints) -> tuple[Floats, Floats]: ...
     def directions(self, books: Ints) -> Floats: ...
 
 
@@ -65,12 +70,12 @@ class Scorer:
         """`vectors` stands in for the trained embeddings once books have been added."""
         self.recommender, self._retriever = recommender, retriever
         self._vectors = vectors or recommender.embeddings
+        self._has_newcomers = len(recommender.popularity) > len(recommender.embeddings.vectors)
         self.log_popularity = np.log1p(recommender.popularity)
         anonymous = np.pad(
             recommender.anonymous_reads, (0, len(recommender.popularity) - len(recommender.anonymous_reads))
         )
         self._appeal = np.log1p(recommender.popularity + anonymous)
-        self._nearness_weights = np.maximum(recommender.popularity, 1) ** -0.5
 
     def recommend(
         self, taste: Taste, allowed: Mask, count: int, favoured: Mask | None = None, shortlist: int = SHORTLIST
@@ -79,60 +84,80 @@ class Scorer:
 
         A reader who has liked nothing gets popular books, the `favoured` ones first.
         """
-        liked, disliked = (
-            _latest(taste, taste.liking > 0, _LATEST_LIKES),
-            _latest(taste, taste.liking < 0, _LATEST_DISLIKES),
-        )
+        liked, disliked = latest(taste)
         shortlist = max(shortlist, 2 * count)
         if not len(liked.books):
             appeal = self._appeal if favoured is None else self._appeal + np.float32(_FAVOUR) * favoured
-            books = largest(np.where(allowed, appeal, np.float32(-np.inf)), shortlist)
-            scores = appeal[books]
+            books, scores = best_allowed(appeal, allowed, shortlist)
+            directions = self._vectors.directions(books)
         elif self.recommender.ranker is None:
             query = self._vectors.query(liked)
             books = self._retriever.search(query.vector, shortlist, allowed)
-            scores = self._vectors.scores(query, books)
+            scores, directions = self._vectors.locate(query, books)
         else:
-            books, inputs = self.shortlist(liked, allowed, shortlist)
+            query = self._vectors.query(liked)
+            retrieved = self._retriever.search(query.vector, shortlist // 2, allowed)
+            books, inputs, directions = self.candidates(liked, query, retrieved, shortlist // 2, allowed)
             scores = self.recommender.ranker.scores(inputs)
-            if (is_new := books >= len(self.recommender.embeddings.vectors)).any():
+            if self._has_newcomers:
                 # The ranker holds a lack of co-reading against a book, but a new one has had no chance of any.
-                kinship = np.log1p(inputs[:, INPUTS.index("graph_narrow")] / _CLOSE_KIN)
-                scores += is_new * _NEWCOMER_CREDIT * kinship
+                kinship = np.log1p(inputs[INPUTS.index("graph_narrow")] / _CLOSE_KIN)
+                scores += (books >= len(self.recommender.embeddings.vectors)) * kinship * _NEWCOMER_CREDIT
         if len(disliked.books):
-            scores = scores - _AVERSION * self._aversion(books, disliked) / max(len(liked.books), 1) ** 0.5
-        best = np.lexsort((books, -scores))[:count]
-        return Ranking(books[best], scores[best], personal=len(liked.books) > 0)
+            # A rule, not an input: people do read on after a book they disliked, and a ranker learns that.
+            closeness = np.square(np.maximum(self._vectors.directions(disliked.books) @ directions.T, 0))
+            scores += disliked.liking @ closeness * (_AVERSION / max(len(liked.books), 1) ** 0.5)
+        return Ranking(*leaders(books, scores, count))
 
-    def shortlist(self, liked: Taste, allowed: Mask, size: int = SHORTLIST) -> tuple[Ints, Floats]:
-        """Candidates, half by embedding and half by paths, with their (candidates, INPUTS).
+    def candidates(self, liked: Taste, query: Query, retrieved: Ints, extra: int, allowed: Mask) -> Candidates:
+        """The retrieved books and `extra` more found by paths.
 
         No input depends on the other candidates, so a filter never changes a book's score.
         """
         model = self.recommender
-        liked = _latest(liked, liked.liking > 0, _LATEST_LIKES)
-        query = self._vectors.query(liked)
-        retrieved = self._retriever.search(query.vector, size // 2, allowed)
-        books, evidence = model.paths.follow(liked, retrieved, size // 2, allowed)
-        inputs = np.empty((len(books), len(INPUTS)), np.float32)
-        inputs[:, : len(EVIDENCE)] = evidence
-        rest = inputs[:, len(EVIDENCE) :]
-        rest[:, 0] = np.square(self._closeness(books, liked)) @ (liked.liking * self._nearness_weights[liked.books])
-        rest[:, 1] = self._vectors.scores(query, books)
-        rest[:, 2] = np.log1p(liked.liking.sum())
-        rest[:, 3] = self.log_popularity[liked.books].mean()
-        rest[:, 4:] = model.book_facts[books]
-        return books, inputs
-
-    def _closeness(self, books: Ints, own: Taste) -> Floats:
-        """(books, own books): the squared cosine where it is positive."""
-        directions = self._vectors.directions
-        return np.square(np.maximum(directions(books) @ directions(own.books).T, 0))
-
-    def _aversion(self, books: Ints, disliked: Taste) -> Floats:
-        """A rule, not an input: people do read on after a book they disliked, and a ranker learns that."""
-        return self._closeness(books, disliked) @ -disliked.liking
+        books, evidence = model.paths.follow(liked, retrieved, extra, allowed)
+        scores, directions = self._vectors.locate(query, books)
+        cosines = self._vectors.directions(liked.books) @ directions.T
+        inputs = _inputs(
+            books, evidence, scores, cosines, liked.books, liked.liking, model.popularity, model.book_facts
+        )
+        return Candidates(books, inputs, directions)
 
 
-def _latest(taste: Taste, chosen: Mask, count: int) -> Taste:
-    return Taste(taste.books[chosen][-count:], taste.liking[chosen][-count:], taste.reader)
+def best_allowed(scores: Floats, allowed: Mask, count: int) -> Ranking:
+    """From a score for every book."""
+    books = largest(scores, count, allowed)
+    return Ranking(*leaders(books, scores[books], count))
+
+
+@njit(cache=True, fastmath=True)
+def _inputs(
+    books: Ints,
+    evidence: Floats,
+    scores: Floats,
+    cosines: Floats,
+    liked: Ints,
+    liking: Floats,
+    popularity: Floats,
+    book_facts: Floats,
+) -> Floats:
+    """In the order of INPUTS. `cosines` is (liked, books)."""
+    nearness = len(evidence)
+    inputs = np.zeros((nearness + 4 + book_facts.shape[1], len(books)), np.float32)
+    history, history_popularity = 0.0, 0.0
+    for own in range(len(liked)):
+        history += liking[own]
+        history_popularity += np.log1p(popularity[liked[own]]) / len(liked)
+        weight = np.float32(liking[own] / np.sqrt(max(popularity[liked[own]], 1)))
+        for place in range(len(books)):
+            inputs[nearness, place] += weight * max(cosines[own, place], np.float32(0)) ** 4
+    history = np.log1p(history)
+    for channel in range(nearness):
+        for place in range(len(books)):
+            inputs[channel, place] = evidence[channel, place]
+    for place, book in enumerate(books):
+        inputs[nearness + 1, place] = scores[place]
+        inputs[nearness + 2, place], inputs[nearness + 3, place] = history, history_popularity
+        for fact in range(book_facts.shape[1]):
+            inputs[nearness + 4 + fact, place] = book_facts[book, fact]
+    return inputs

@@ -1,5 +1,6 @@
-"""Trains the recommender: the network on most edges, the ranker on the rest, then both on all."""
+"""Trains the recommender: a network on most edges, the ranker on the rest, and a new network on all."""
 
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
@@ -12,10 +13,11 @@ from fairshelf_model.config import RecommenderConfig
 from fairshelf_model.evaluation.metrics import ranking_quality
 from fairshelf_model.evaluation.splits import hold_out_at_random
 from fairshelf_model.library import KnowledgeGraph, Progress
-from fairshelf_model.propagation import use_best_device
+from fairshelf_model.propagation import tensor, use_best_device
 from fairshelf_model.recommender import schedule
+from fairshelf_model.recommender.best_books import best_books
 from fairshelf_model.recommender.embeddings import Embeddings
-from fairshelf_model.recommender.feedback import Taste
+from fairshelf_model.recommender.feedback import Taste, latest
 from fairshelf_model.recommender.learner import Learner
 from fairshelf_model.recommender.likes import Likes
 from fairshelf_model.recommender.neighbours import choose_neighbours
@@ -31,6 +33,8 @@ _LEAST_HELD_OUT = 50
 _RANKER_READERS = 20_000
 _ENOUGH_READERS = 5000
 _MOST_FOLDS = 4
+_MOST_BOOKS_SIDE_BY_SIDE = 200_000
+"""With more, the memory that two networks take matters more than an idle core."""
 _GAIN_POWER = 6
 """A lukewarm book still shows what a reader reads, but the ranker should aim at the ones that they like."""
 _REPORTED_READERS = 1000
@@ -89,40 +93,47 @@ def train_recommender(
 
     def report_round(ndcg: float) -> None:
         curve.append(ndcg)
-        progress(f"Network, round {len(curve)}: validation NDCG {ndcg:.3f}", 0.6 * (1 - 0.88 ** len(curve)))
+        progress(f"Network, round {len(curve)}: validation NDCG {ndcg:.3f}", 0.45 * (1 - 0.88 ** len(curve)))
 
     known, held_out = split()
     learner = Learner(config, neighbours, known, random)
     rounds = schedule.search(learner, held_out, report_round)
     embeddings = learner.export()
+    del learner
+
+    def trained_like_the_first(edges: Likes, random: np.random.Generator) -> Recommender:
+        learner = Learner(config, neighbours, edges, random)
+        schedule.repeat(learner, rounds)
+        trained = learner.export()
+        del learner
+        return assemble(trained, edges)
 
     # A small library holds out too little to fit a ranker on, so it is split again.
     readers = int(np.count_nonzero(held_out.reader_sizes)) * config.ranker
     splits = [split() for _ in range(min(_ENOUGH_READERS // readers, _MOST_FOLDS - 1) if readers else 0)]
-    others = [(Learner(config, neighbours, part, random.spawn(1)[0]), rest) for part, rest in splits]
+    others = [(*part, generator) for part, generator in zip(splits, random.spawn(len(splits)), strict=True)]
 
-    def lists_of(other: Learner, rest: Likes) -> _Lists:
-        schedule.repeat(other, rounds)
-        return _training_lists(_Fold(assemble(other.export(), other.likes), other.likes, rest))
-
-    def on_all_the_data() -> Recommender:
-        schedule.finish(learner, rounds, likes)
-        return assemble(learner.export(), likes)
+    def lists_of(part: Likes, rest: Likes, random: np.random.Generator) -> _Lists:
+        return _training_lists(_Fold(trained_like_the_first(part, random), part, rest))
 
     # These parts share nothing, and each leaves a core idle at times.
     with ThreadPoolExecutor(1, initializer=use_best_device) as background:
         more_lists = [background.submit(lists_of, *other) for other in others[1:]]
-        final = background.submit(on_all_the_data)
-        progress("Paths between books", 0.6)
+        # Going on from the first network would leave the held-out edges fitted less well than the rest.
+        final: Callable[[], Recommender] = partial(trained_like_the_first, likes, random)
+        if graph.book_count <= _MOST_BOOKS_SIDE_BY_SIDE:
+            final = background.submit(final).result
+        progress("Paths between books", 0.45)
         fold = _Fold(assemble(embeddings, known), known, held_out)
         ranker = None
         if config.ranker:
-            progress("Ranker", 0.7)
+            progress("Ranker", 0.55)
             lists = [_training_lists(fold), *(lists_of(*other) for other in others[:1])]
             ranker = fit_ranker(*map(np.concatenate, zip(*lists, *(each.result() for each in more_lists), strict=True)))
         report = _report(replace(fold, recommender=replace(fold.recommender, ranker=ranker)), curve)
-        progress("Network, on all the data", 0.9)
-        return replace(final.result(), ranker=ranker), report
+        del fold, embeddings
+        progress("Network, on all the data", 0.7)
+        return replace(final(), ranker=ranker), report
 
 
 def _assemble(
@@ -151,13 +162,20 @@ def _training_lists(fold: _Fold) -> _Lists:
     scorer, readers = fold.scorer(), fold.readers(_RANKER_READERS)
     inputs = np.zeros((len(readers), SHORTLIST, len(INPUTS)), np.float32)
     gains, present = np.zeros((2, len(readers), SHORTLIST), np.float32)
-    filled = 0
-    for reader in readers:
-        books, evidence = scorer.shortlist(fold.known.of_reader(reader), fold.unread(reader))
+    if not len(readers):
+        return _Lists(inputs, gains, present)
+    embeddings, filled = fold.recommender.embeddings, 0
+    tastes = [latest(fold.known.of_reader(reader))[0] for reader in readers]
+    queries = [embeddings.query(taste) for taste in tastes]
+    stacked = tensor(np.stack([query.vector for query in queries]))
+    nearest = best_books(stacked, tensor(embeddings.vectors), fold.known, readers, SHORTLIST // 2)
+    for reader, taste, query, retrieved in zip(readers, tastes, queries, nearest, strict=True):
+        unread = fold.unread(reader)
+        books, evidence, _ = scorer.candidates(taste, query, retrieved[unread[retrieved]], SHORTLIST // 2, unread)
         wanted = fold.held_out.of_reader(reader)
         found = (books[:, None] == wanted.books) @ np.minimum(wanted.liking, 1) ** _GAIN_POWER
         if found.any():
-            inputs[filled, : len(books)] = evidence
+            inputs[filled, : len(books)] = evidence.T
             gains[filled, : len(books)] = found / np.sqrt(len(wanted.books))
             present[filled, : len(books)] = 1
             filled += 1

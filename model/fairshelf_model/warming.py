@@ -1,0 +1,17 @@
+"""Numba compiles a kernel, or loads it from its cache, when it is first called. No request should wait for that."""
+
+import numpy as np
+
+from fairshelf_model.library import Interactions, Kind
+from fairshelf_model.model import Model
+from fairshelf_model.recommender.scorer import Scorer, best_allowed
+
+
+def exercise_kernels(model: Model, scorer: Scorer) -> None:
+    """With the types that requests use, since each set of types is compiled apart."""
+    allowed, book = np.ones(model.report.books, bool), np.zeros(1, np.int32)
+    history = Interactions(book, book, np.full(1, 5, np.float32), np.full(1, Kind.READ, np.int8), *np.zeros((2, 1)))
+    for own in (history, history[:0]):
+        scorer.recommend(model.taste_of(own, None), allowed, 1)
+    model.recommender.paths.read_together(book, model.recommender.popularity[book], book, 1)
+    best_allowed(np.zeros(1), allowed, 1)
