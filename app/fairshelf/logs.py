@@ -1,6 +1,9 @@
 """One JSON object a line, on standard error. No key, id or path of a request is ever logged."""
 
 import logging
+import os
+from collections.abc import Mapping
+from contextlib import suppress
 from contextvars import ContextVar
 from datetime import UTC, datetime
 
@@ -8,19 +11,28 @@ import orjson
 
 request_id: ContextVar[str | None] = ContextVar("request_id", default=None)
 
+_STANDARD_ERROR = 2
+_log = logging.getLogger(__name__)
+
 
 class JsonFormatter(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
-        entry = {
-            "time": datetime.fromtimestamp(record.created, UTC),
-            "level": record.levelname,
-            "message": record.getMessage(),
-        }
-        if identifier := request_id.get():
-            entry["request_id"] = identifier
-        if record.exc_info:
-            entry["exception"] = self.formatException(record.exc_info)
-        return orjson.dumps(entry | getattr(record, "fields", {})).decode()
+        fields = {"exception": self.formatException(record.exc_info)} if record.exc_info else {}
+        return _entry(record.levelname, record.getMessage(), fields).decode()
+
+
+def log_request(fields: Mapping[str, object]) -> None:
+    """Written directly, since passing through `logging` takes a tenth as long as a recommendation."""
+    if _log.isEnabledFor(logging.INFO):
+        with suppress(OSError):
+            os.write(_STANDARD_ERROR, _entry("INFO", "request", fields) + b"\n")
+
+
+def _entry(level: str, message: str, fields: Mapping[str, object]) -> bytes:
+    entry = {"time": datetime.now(UTC), "level": level, "message": message}
+    if identifier := request_id.get():
+        entry["request_id"] = identifier
+    return orjson.dumps({**entry, **fields})
 
 
 def configuration(level: str) -> dict[str, object]:

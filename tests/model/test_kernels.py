@@ -1,12 +1,17 @@
 import numpy as np
+import pytest
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 
 from fairshelf_model.arrays import Rows
-from fairshelf_model.recommender.co_reading import regress
+from fairshelf_model.recommender.best_books import best_books
+from fairshelf_model.recommender.co_reading import count_co_reading, regress
 from fairshelf_model.recommender.feedback import Taste
-from fairshelf_model.recommender.largest import largest
+from fairshelf_model.recommender.largest import largest, leaders
+from fairshelf_model.recommender.likes import Likes
+from fairshelf_model.recommender.paths import SHARE_DAMPING
 
 
 @given(
@@ -16,6 +21,39 @@ def test_largest_agrees_with_sorting(values, count):
     array = np.array(values, np.float32)
     expected = sorted((value for value in values if value > -np.inf), reverse=True)[:count]
     assert sorted(array[largest(array, count)], reverse=True) == expected
+
+
+@given(st.lists(st.sampled_from([-2.0, 0.0, 1.0]), max_size=30), st.integers(0, 40))
+def test_leaders_are_in_order_with_ties_by_row(values, count):
+    scores, books = np.array(values, np.float32), np.arange(len(values), dtype=np.int32)[::-1].copy()
+    assert leaders(books, scores, count)[0].tolist() == books[np.lexsort((books, -scores))][:count].tolist()
+
+
+@pytest.mark.parametrize("book_count", [3, 50, 1999])
+def test_retrieval_in_batches_agrees_with_sorting(book_count):
+    torch.manual_seed(0)
+    queries, vectors, readers = torch.randn(100, 8), torch.randn(book_count, 8), np.arange(100)
+    order = (queries @ vectors.T).argsort(descending=True).cpu().numpy()
+    known = Likes(readers, order[:, 0], np.ones(100, np.float32), (100, book_count))
+    assert (best_books(queries, vectors, known, readers, 10) == np.roll(order, -1, 1)[:, :10]).all()
+
+
+def test_co_reading_equals_the_matrix_products():
+    random = np.random.default_rng(0)
+    liking = (random.random((60, 15)) < 0.3) * random.uniform(0.2, 1.2, (60, 15)).astype(np.float32)
+    likes = Likes(*liking.nonzero(), liking[liking > 0], liking.shape)
+    read, others = (liking > 0).astype(float), 1 - np.eye(15)
+    readers, books = np.maximum(read.sum(1, keepdims=True), 1), read.sum(0)
+    direct = others * ((liking * books**-0.5).T @ (liking * readers**-0.5 * books**-0.3))
+    expected = [
+        direct,
+        0.3 * direct @ direct,
+        read.T @ read / (likes.popularity[:, None] + SHARE_DAMPING),
+        read.T @ (liking / readers) / books[:, None],
+    ]
+    offsets, columns, values = count_co_reading(likes, likes.popularity)
+    for channel, table in zip(values.T, expected, strict=False):
+        np.testing.assert_allclose(sparse.csr_array((channel, columns, offsets)).toarray(), others * table, rtol=1e-4)
 
 
 def test_regression_converges_to_the_ridge_solution():

@@ -31,6 +31,11 @@ def test_each_preset_finds_the_planted_tastes_and_stops_by_itself(library, model
     assert 2 < len(report.curve) < trained.config.recommender.max_rounds
 
 
+def test_only_a_very_large_catalogue_narrows_the_vectors():
+    sizes = [TrainingConfig().sized_for(10**power).recommender.network.dimensions for power in (1, 5, 6, 8)]
+    assert sizes == [128, 128, 64, 32]
+
+
 def test_a_bundle_that_is_not_finite_is_refused(model, tmp_path):
     bundle.write_model(model, tmp_path)
     np.save(tmp_path / "model.recommender.popularity.npy", np.array([np.nan]))

@@ -3,8 +3,9 @@ import io
 
 import sqlalchemy as sa
 
+from fairshelf.list_export import recommendation_rows
 from fairshelf.settings import Settings
-from fairshelf.store import transfer
+from fairshelf.store import readers, transfer
 from fairshelf.store.migrations import open_database
 from tests.support.calls import get, post, recommended
 from tests.support.installation import Installation
@@ -47,3 +48,10 @@ def test_sheets_hold_no_formula_and_read_back_unchanged(trained, client, tmp_pat
     assert [row["book_id"] for row in rows if row["user_id"] == "reader-5"] == recommended(client, "reader-5")
     for kind in ("books", "interactions"):
         assert trained.run("import", kind, tmp_path / f"{kind}.csv").startswith("0 added, 0 updated")
+
+
+def test_lists_made_by_several_processes_keep_their_order(trained, monkeypatch):
+    monkeypatch.setattr(readers, "AT_ONCE", 400)
+    settings = Settings(**trained.settings)
+    rows = [[str(cell) for cell in row] for row in recommendation_rows(settings, open_database(settings), 2)]
+    assert rows == list(csv.reader(trained.run("export", "recommendations", "-", "--n", 2).splitlines()))

@@ -14,7 +14,7 @@ from fairshelf.api import admin, books, health, imports, lists, metrics, ratings
 from fairshelf.api.docs import install_docs
 from fairshelf.api.observing import observed
 from fairshelf.api.problems import Problem, install_handlers
-from fairshelf.api.routing import GuardedRoute
+from fairshelf.api.routing import Dispatcher, GuardedRoute
 from fairshelf.console import routes as console
 from fairshelf.keys import VARIABLES, Access
 from fairshelf.serving.service import Service
@@ -83,6 +83,7 @@ def create_app(settings: Settings | None = None, *, open_reads: bool = False) ->
     app.state.open_reads = open_reads
     install_handlers(app)
     install_docs(app)
+    app.add_middleware(Dispatcher, routes=app.routes)
     if origins := chosen.cors_origins.replace(",", " ").split():
         app.add_middleware(
             CORSMiddleware, allow_origins=origins, allow_methods=["GET", "POST"], allow_headers=["Authorization"]

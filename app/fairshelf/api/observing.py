@@ -1,6 +1,5 @@
 """Gives each request an id, and records how it went by its route's template, never by its path."""
 
-import logging
 import random
 import re
 import time
@@ -9,14 +8,12 @@ from functools import cache
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from fairshelf.api.metrics import LATENCY
-from fairshelf.logs import request_id
+from fairshelf.logs import log_request, request_id
 
 _HEADER = b"x-request-id"
 _USABLE_ID = re.compile(rb"[\w.-]{1,64}")
 _METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS")
 _latency = cache(LATENCY.labels)
-
-log = logging.getLogger(__name__)
 
 
 async def observed(app: ASGIApp, scope: Scope, receive: Receive, send: Send) -> None:
@@ -39,7 +36,4 @@ async def observed(app: ASGIApp, scope: Scope, receive: Receive, send: Send) -> 
         method = scope["method"] if scope["method"] in _METHODS else "other"
         _latency(method, route, status).observe(seconds)
         if not route.startswith("/health/"):
-            log.info(
-                "request",
-                extra={"fields": {"method": method, "route": route, "status": status, "ms": round(seconds * 1000, 2)}},
-            )
+            log_request({"method": method, "route": route, "status": status, "ms": round(seconds * 1e5) / 100})

@@ -1,13 +1,13 @@
 """The one path by which a request reaches an endpoint: its key, then its input, checked strictly.
 
-FastAPI routes requests and documents endpoints from their signatures. Its own argument solver is
+FastAPI documents endpoints from their signatures. Its own argument solver is
 bypassed, because it ignores unknown and repeated parameters, reads a body before any key is checked,
 and takes longer than a recommendation does. An endpoint takes `service`, its path parameters, and
 optionally one `query` model and one `body`.
 """
 
 import inspect
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, get_args, get_origin, get_type_hints
 from urllib.parse import parse_qsl, unquote
@@ -17,15 +17,26 @@ from fastapi import APIRouter, Depends, Request, Response
 from fastapi.routing import APIRoute
 from pydantic import TypeAdapter, ValidationError
 from starlette.concurrency import run_in_threadpool
+from starlette.routing import BaseRoute
+from starlette.types import ASGIApp, Receive, Scope, Send
 
-from fairshelf.api.problems import MEDIA_TYPE
-from fairshelf.errors import ForbiddenError, InvalidError, TooLargeError, UnauthorisedError, explain, quoted
+from fairshelf.api.problems import MEDIA_TYPE, problem
+from fairshelf.errors import (
+    FairshelfError,
+    ForbiddenError,
+    InvalidError,
+    TooLargeError,
+    UnauthorisedError,
+    explain,
+    quoted,
+)
 from fairshelf.keys import VARIABLES, Access
 from fairshelf.serving.service import Service
 
 _PROBLEMS_SHOWN = 5
 _JSON_OPTIONS = orjson.OPT_UTC_Z | orjson.OPT_SERIALIZE_NUMPY
 
+Handler = Callable[[Request], Coroutine[Any, Any, Response]]
 Served = Annotated[Service, Depends(lambda: None)]
 
 
@@ -39,7 +50,7 @@ class SizeLimit:
 class GuardedRoute(APIRoute):
     access: Access
 
-    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+    def get_route_handler(self) -> Handler:
         hints = get_type_hints(self.endpoint, include_extras=True)
         adapters = {name: TypeAdapter(hint) for name, hint in hints.items() if name not in ("service", "return")}
         plain = get_type_hints(self.endpoint)
@@ -93,6 +104,32 @@ class GuardedRoute(APIRoute):
             )
         if granted < access:
             raise ForbiddenError(f"This needs {VARIABLES[access]}. On the server, `fairshelf keys` shows it.")
+
+
+class Dispatcher:
+    """Hands a request straight to its route, since FastAPI's layers take a tenth as long as a recommendation.
+
+    What no guarded route matches, such as a console page, a HEAD or a mistake, goes on to FastAPI.
+    """
+
+    def __init__(self, app: ASGIApp, routes: Sequence[BaseRoute]) -> None:
+        self._app = app
+        self._by_method: dict[str, list[tuple[GuardedRoute, Handler]]] = {}
+        for route in routes:
+            if isinstance(route, GuardedRoute):
+                for method in route.methods or ():
+                    self._by_method.setdefault(method, []).append((route, route.get_route_handler()))
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        for route, handle in self._by_method.get(scope.get("method", ""), ()):
+            if found := route.path_regex.match(scope["path"]):
+                scope["route"], scope["path_params"] = route, found.groupdict()
+                try:
+                    response = await handle(Request(scope, receive))
+                except FairshelfError as error:
+                    response = problem(error.status, str(error))
+                return await response(scope, receive, send)
+        return await self._app(scope, receive, send)
 
 
 def router(access: Access, tag: str) -> APIRouter:

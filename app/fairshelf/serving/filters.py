@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from functools import cached_property
 from typing import Annotated
 
 from pydantic import Field
@@ -27,21 +26,17 @@ class Filters(Record):
     allow_unknown_age: bool | None = Field(
         None, description="Lets in books of unknown age, unless a profile forbids it."
     )
-    genre: Values = Field([], description="Any of these.")
-    exclude_genre: Values = []
-    author: Values = Field([], description="Any of these.")
-    language: Values = Field([], description="Any of these.")
+    genre: Values = Field(default_factory=list, description="Any of these.")
+    exclude_genre: Values = Field(default_factory=list)
+    author: Values = Field(default_factory=list, description="Any of these.")
+    language: Values = Field(default_factory=list, description="Any of these.")
     min_rating: Stars | None = Field(None, description="The least debiased rating.")
-    tag: Values = Field([], description="All of these, on one edition.")
-    exclude_tag: Values = []
-    exclude: list[Id] = Field([], max_length=1000, description="Book ids.")
+    tag: Values = Field(default_factory=list, description="All of these, on one edition.")
+    exclude_tag: Values = Field(default_factory=list)
+    exclude: list[Id] = Field(default_factory=list, max_length=1000, description="Book ids.")
     max_per_author: int | None = Field(None, ge=1, le=100, description="On each page.")
     next_in_series: bool = Field(False, description="Of a series, only the volume that is due.")
     q: Annotated[str, *text_up_to(200)] | None = Field(None, description="Words that a book must have.")
-
-    @cached_property
-    def filters_as_text(self) -> str:
-        return self.model_dump_json(include=set(Filters.model_fields))
 
 
 class ListOptions(Filters):

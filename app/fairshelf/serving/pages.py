@@ -10,7 +10,7 @@ from pydantic import Field
 from typing_extensions import TypedDict
 
 from fairshelf.serving import cursors
-from fairshelf.serving.filters import ListOptions, Selection
+from fairshelf.serving.filters import Filters, ListOptions, Selection
 from fairshelf.serving.live import View
 from fairshelf.serving.reasons import Reason, reasons_for
 from fairshelf.text import label
@@ -23,6 +23,7 @@ Ranker = Callable[[Mask, int], Ranking]
 
 DEPTH = 1000
 _SCORE_STEPS = 10_000
+_FILTERS = set(Filters.model_fields)
 
 
 class Item(TypedDict):
@@ -65,12 +66,18 @@ def choose(view: View, allowed: Mask, ranker: Ranker, options: ListOptions) -> R
             )
 
 
+def _filters_as_text(options: ListOptions) -> str:
+    """Empty if none differs from its default."""
+    given = _FILTERS & options.model_fields_set
+    return options.model_dump_json(include=given, exclude_defaults=True).strip("{}") if given else ""
+
+
 def make_page(
     view: View, selection: Selection, ranker: Ranker, taste: Taste, options: ListOptions, subject: str
 ) -> Page:
     """`subject` names the list and its reader, and binds the cursor."""
     catalogue, allowed = view.catalogue, selection.works
-    context = subject + options.filters_as_text
+    context = subject + _filters_as_text(options)
     served = cursors.decode(options.cursor, context, 4) if options.cursor else b""
     if served:
         rows = np.frombuffer(served, "<u4")
