@@ -21,4 +21,4 @@ class Model:
 
     def taste_of(self, history: Interactions, reader: int | None) -> Taste:
         """One reader's books, with each rating read against that reader's bias."""
-        return Taste(history.books, liking(history, self.ratings.reader(history.ratings()).bias), reader)
+        return Taste(history.books, liking(history, self.ratings.reader(history).bias), reader)

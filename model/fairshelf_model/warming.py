@@ -10,8 +10,9 @@ from fairshelf_model.recommender.scorer import Scorer, best_allowed
 def exercise_kernels(model: Model, scorer: Scorer) -> None:
     """With the types that requests use, since each set of types is compiled apart."""
     allowed, book = np.ones(model.report.books, bool), np.zeros(1, np.int32)
-    history = Interactions(book, book, np.full(1, 5, np.float32), np.full(1, Kind.READ, np.int8), *np.zeros((2, 1)))
-    for own in (history, history[:0]):
-        scorer.recommend(model.taste_of(own, None), allowed, 1)
+    reads = np.full(1, Kind.READ, np.int8)
+    for stars in (1, 5):
+        history = Interactions(book, book, np.full(1, stars, np.float32), reads, *np.zeros((2, 1)))
+        scorer.recommend(model.taste_of(history, None), allowed, 1)
     model.recommender.paths.read_together(book, model.recommender.popularity[book], book, 1)
     best_allowed(np.zeros(1), allowed, 1)

@@ -31,6 +31,7 @@ from fairshelf.errors import (
     quoted,
 )
 from fairshelf.keys import VARIABLES, Access
+from fairshelf.serving.batcher import take_turns
 from fairshelf.serving.service import Service
 
 _PROBLEMS_SHOWN = 5
@@ -128,6 +129,7 @@ class Dispatcher:
                     response = await handle(Request(scope, receive))
                 except FairshelfError as error:
                     response = problem(error.status, str(error))
+                await take_turns()
                 return await response(scope, receive, send)
         return await self._app(scope, receive, send)
 

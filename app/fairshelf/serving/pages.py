@@ -1,5 +1,6 @@
 """Turns a ranking of the selected works into one page of an answer."""
 
+import struct
 from collections import Counter
 from collections.abc import Callable, Iterable
 from itertools import repeat
@@ -107,8 +108,8 @@ def make_page(
         for item, reasons in zip(items, reasons_for(view, taste, ranking.books), strict=True):
             item["reasons"] = reasons
 
-    served += np.array([book.key for book in named], "<u4").tobytes()
-    goes_on = len(served) < 4 * DEPTH and allowed.any()
+    served += struct.pack(f"<{len(named)}I", *[book.key for book in named])
+    goes_on = len(served) < 4 * DEPTH and len(items) > 0 and allowed[allowed.argmax()]
     notice = None
     if len(items) < options.n and selection.of_unknown_age is not None and (withheld := selection.of_unknown_age.sum()):
         notice = f"The list is short: books of unknown age ({withheld:,}) were left out. See allow_unknown_age."

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from fairshelf.bundles import Bundles
 from fairshelf.errors import InvalidError, UnavailableError
 from fairshelf.keys import Keys
-from fairshelf.serving.batcher import Batcher
+from fairshelf.serving.batcher import Batcher, take_turns
 from fairshelf.serving.live import Live
 from fairshelf.settings import Settings
 from fairshelf.store import histories, interactions
@@ -37,7 +37,9 @@ class Service:
         if user_id is None:
             return NOBODY
         if self.database.is_local:
+            await take_turns()
             reader = histories.of_local_user(self.database, user_id)
+            await take_turns()
         else:
             reader = await self._remote_reader(user_id)
         books = reader.history.books

@@ -50,9 +50,11 @@ def of_users(connection: sa.Connection, user_ids: Sequence[str]) -> list[Reader]
 
 def of_local_user(database: Database, user_id: str) -> Reader:
     """The same for one, from SQLite."""
-    for _, key, profile in database.local_rows(_OF_USER_ID, user_id):
-        return Reader(key, _ordered(database.local_rows(_OF_KEY, key)), _profile(profile))
-    return NOBODY
+    rows = database.local_rows(_OF_USER_ID, user_id)
+    if not rows:
+        return NOBODY
+    key, profile = rows[0][1:]
+    return Reader(key, _ordered(database.local_rows(_OF_KEY, key)), _profile(profile))
 
 
 def entries_of(

@@ -36,14 +36,12 @@ class Estimator:
     summaries: Summaries
 
     def reader(self, ratings: Ratings) -> ReaderEstimate:
-        """From one reader's ratings, of which there may be none."""
-        if not len(ratings):
-            reach = INTERVAL_DEVIATIONS * self.bias_spread
-            return ReaderEstimate(0, 0.0, -reach, reach, self.raters.noise_variance**0.5)
-        raters, _ = self.raters.weigh(ratings.books, ratings.stars, np.array([len(ratings)]))
-        bias, bias_variance, noise_variance = raters.ravel().tolist()
+        """From one reader's history, in which there may be no rating."""
+        count, bias, bias_variance, noise_variance = self.raters.judge_one(ratings)
+        if not count:
+            bias_variance, noise_variance = self.bias_spread**2, self.raters.noise_variance
         reach = INTERVAL_DEVIATIONS * bias_variance**0.5
-        return ReaderEstimate(len(ratings), bias, bias - reach, bias + reach, noise_variance**0.5)
+        return ReaderEstimate(count, bias, bias - reach, bias + reach, noise_variance**0.5)
 
     def predict(self, ratings: Ratings, books: Ints, levels: Floats) -> Floats:
         """The ratings that one reader would probably give; `levels` are those books' live ones."""

@@ -1,7 +1,7 @@
 """The trained rating network's heads in NumPy, for readers and books that it never saw."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from numba import njit
@@ -27,16 +27,31 @@ def reader_inputs(book_features: Floats, counts: Ints) -> Floats:
     return inputs
 
 
-@dataclass(frozen=True)
-class Perceptron:
+class Perceptron(NamedTuple):
     hidden: Floats
     hidden_bias: Floats
     output: Floats
     output_bias: Floats
 
     def __call__(self, inputs: Floats) -> Floats:
-        outputs: Floats = np.tanh(inputs.dot(self.hidden) + self.hidden_bias).dot(self.output) + self.output_bias
-        return outputs
+        """`inputs` is (nodes, features)."""
+        return perceive(np.ascontiguousarray(inputs, np.float64), self)
+
+
+@njit(cache=True)
+def perceive(inputs: Floats, network: Perceptron) -> Floats:
+    outputs = np.empty((len(inputs), len(network.output_bias)))
+    for node in range(len(inputs)):
+        for place, bias in enumerate(network.output_bias):
+            outputs[node, place] = bias
+        for unit, bias in enumerate(network.hidden_bias):
+            activity = np.float64(bias)
+            for feature in range(inputs.shape[1]):
+                activity += inputs[node, feature] * network.hidden[feature, unit]
+            activity = np.tanh(activity)
+            for place in range(outputs.shape[1]):
+                outputs[node, place] += activity * network.output[unit, place]
+    return outputs
 
 
 @dataclass(frozen=True)
@@ -47,7 +62,8 @@ class PriorHead:
 
     @classmethod
     def constant(cls, inputs: int, variance: float) -> Self:
-        return cls(Perceptron(np.zeros((inputs, 1)), np.zeros(1), np.zeros((1, 2)), np.array([0, np.log(variance)])))
+        hidden, hidden_bias, output = (np.zeros(shape, np.float32) for shape in ((inputs, 1), (1,), (1, 2)))
+        return cls(Perceptron(hidden, hidden_bias, output, np.array([0, np.log(variance)], np.float32)))
 
     def __call__(self, inputs: Floats) -> tuple[Floats, Floats]:
         outputs = self.network(inputs)
@@ -67,5 +83,6 @@ class TasteHead:
         count = len(self.messages)
         known = rated < count
         heard = surprises[known] @ self.messages[rated[known]] / np.sqrt(known.sum() + 1)
-        reader = self.reader_network(heard) - self.reader_network(np.zeros_like(heard))
+        with_taste, without = self.reader_network(np.stack([heard, np.zeros_like(heard)]))
+        reader = with_taste - without
         return np.where(books < count, self.book_factors[np.minimum(books, count - 1)] @ reader, 0)

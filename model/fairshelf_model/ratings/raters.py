@@ -12,7 +12,7 @@ from numba import njit
 
 from fairshelf_model.arrays import Floats, Ints
 from fairshelf_model.library import Ratings
-from fairshelf_model.ratings.heads import PriorHead, reader_inputs
+from fairshelf_model.ratings.heads import Perceptron, PriorHead, perceive, reader_inputs
 
 _SPREAD_PRIOR_RATINGS = 20
 _MOST_PRECISION = 1.4
@@ -51,18 +51,42 @@ class RaterModel:
 
     def judge(self, ratings: Ratings) -> tuple[Raters, Votes]:
         counts = group_by_reader(ratings)[1]
-        raters, (corrected, precision) = self.weigh(ratings.books, ratings.stars, counts)
+        raters, (corrected, precision) = _weigh(ratings.books, ratings.stars, counts, *self._weights)
         return Raters(counts, *raters), Votes(corrected, precision, np.repeat(counts, counts))
 
-    def weigh(self, books: Ints, stars: Floats, counts: Ints) -> tuple[Floats, Floats]:
-        """The fields of `Raters` but the counts, and of `Votes` but the records, each as a row."""
-        features = self.features_of(books)
-        priors = self.bias_prior.network(reader_inputs(features, counts))
-        return _weigh(stars, features, counts, priors, self.noise_variance)
+    def judge_one(self, history: Ratings) -> tuple[int, float, float, float]:
+        """The fields of `Raters`, with a count of zero if all of the history's stars are NaN."""
+        return _weigh_one(history.books, history.stars, *self._weights)
+
+    @property
+    def _weights(self) -> tuple[Floats, Perceptron, float]:
+        return self.book_features, self.bias_prior.network, self.noise_variance
 
 
 @njit(cache=True)
-def _weigh(stars: Floats, features: Floats, counts: Ints, priors: Floats, usual_noise: float) -> tuple[Floats, Floats]:
+def _weigh_one(
+    books: Ints, stars: Floats, book_features: Floats, network: Perceptron, usual_noise: float
+) -> tuple[int, float, float, float]:
+    rated, given, counts = np.empty_like(books), np.empty_like(stars), np.zeros(1, np.int64)
+    for place in range(len(books)):
+        rated[counts[0]], given[counts[0]] = books[place], stars[place]
+        counts[0] += not np.isnan(stars[place])
+    if not counts[0]:
+        return 0, 0.0, 0.0, 0.0
+    raters, _ = _weigh(rated[: counts[0]], given[: counts[0]], counts, book_features, network, usual_noise)
+    return counts[0], raters[0, 0], raters[1, 0], raters[2, 0]
+
+
+@njit(cache=True)
+def _weigh(
+    books: Ints, stars: Floats, counts: Ints, book_features: Floats, network: Perceptron, usual_noise: float
+) -> tuple[Floats, Floats]:
+    """The fields of `Raters` but the counts, and of `Votes` but the records, each as a row."""
+    features = np.empty((len(books), book_features.shape[1]))
+    for rating, book in enumerate(books):
+        for feature in range(features.shape[1]):
+            features[rating, feature] = book_features[min(book, len(book_features) - 1), feature]
+    priors = perceive(reader_inputs(features, counts), network)
     raters, votes, start = np.empty((3, len(counts))), np.empty((2, len(stars))), 0
     for reader, count in enumerate(counts):
         total = squares = 0.0

@@ -1,13 +1,14 @@
 """Retrieval through FAISS. Nothing else knows of it.
 
 Books are clustered into lists, and a search reads only the lists nearest its query: as many as it took,
-when the index was built, to find nearly all the best books of this library's own readers.
+when the index was built, to find nearly all the best books of this library's own readers. The lists hold
+four bits for each coordinate, if that is enough. The scorer uses the exact vectors of the books found.
 """
 
 import math
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import faiss
 import numpy as np
@@ -17,8 +18,10 @@ from fairshelf_model.recommender.largest import largest
 
 _RECALL = 0.99
 _RECALL_DEPTH = 20
-_LEAST_SCANNED = 1500
+_SEARCH_DEPTH = 100
+_LEAST_SCANNED = 2500
 """Reading fewer books saves no time worth having, so a small library's search is exact."""
+_MOST_SCANNED_SHARE = 0.5
 _TRAINING_BOOKS_IN_LIST = 64
 _CLUSTERING_ROUNDS = 10
 _NARROW = 0.05
@@ -29,30 +32,28 @@ Trial = tuple[Floats, Ints]
 
 
 class FaissRetriever:
-    def __init__(self, index: faiss.IndexIVF, vectors: Floats) -> None:
+    def __init__(self, index: faiss.Index, vectors: Floats) -> None:
+        assert isinstance(index, faiss.IndexIVF)
         self._index, self._vectors = index, vectors
         self._lists, self._probes = index.nlist, index.nprobe
 
     @classmethod
     def build(cls, vectors: Floats, trials: Sequence[Trial]) -> Self:
         count, size = vectors.shape
-        lists = 1 if count <= _LEAST_SCANNED else math.isqrt(2 * count)
-        index = faiss.IndexIVFFlat(faiss.IndexFlatIP(size), size, lists, faiss.METRIC_INNER_PRODUCT)
-        index.cp.niter, index.cp.min_points_per_centroid = _CLUSTERING_ROUNDS, 1
-        index.cp.max_points_per_centroid = _TRAINING_BOOKS_IN_LIST
-        index.train(vectors)
-        index.add(vectors)
-        index.nprobe = min(
-            max(_probes_needed(index, vectors, trials), math.ceil(lists * _LEAST_SCANNED / count)), lists
-        )
-        return cls(index, vectors)
+        if count > _LEAST_SCANNED and trials:
+            lists, best = math.isqrt(count) // 2, [_best_unread(vectors, *trial) for trial in trials]
+            for encoding in (f"PQ{size}x4fs", "Flat"):
+                index = _filled(f"IVF{lists},{encoding}", vectors)
+                index.nprobe = math.ceil(lists * _LEAST_SCANNED / count)
+                while index.nprobe <= lists * _MOST_SCANNED_SHARE:
+                    if _recall(index, trials, best) >= _RECALL:
+                        return cls(index, vectors)
+                    index.nprobe = math.ceil(index.nprobe * 1.25)
+        return cls(_filled("IVF1,Flat", vectors), vectors)
 
     @classmethod
     def load(cls, path: Path, vectors: Floats) -> Self:
-        """Mapped, so that processes share it."""
-        index = faiss.read_index(str(path), faiss.IO_FLAG_MMAP_IFC)
-        assert isinstance(index, faiss.IndexIVF)
-        return cls(index, vectors)
+        return cls(faiss.read_index(str(path), faiss.IO_FLAG_MMAP_IFC), vectors)
 
     def save(self, path: Path) -> None:
         faiss.serialize_index(self._index).tofile(path)
@@ -81,12 +82,24 @@ class FaissRetriever:
             probes *= 4
 
 
-def _probes_needed(index: faiss.IndexIVF, vectors: Floats, trials: Sequence[Trial]) -> int:
-    centres, places = index.quantizer.reconstruct_n(0, index.nlist), []
-    for query, had in trials:
-        scores = vectors @ query
-        scores[had] = -np.inf
-        homes = (vectors[largest(scores, _RECALL_DEPTH)] @ centres.T).argmax(1)
-        nearness = centres @ query
-        places += (nearness >= nearness[homes, None]).sum(1).tolist()
-    return int(np.quantile(places, _RECALL, method="higher")) if places else index.nlist
+def _filled(description: str, vectors: Floats) -> Any:
+    index: Any = faiss.index_factory(vectors.shape[1], description, faiss.METRIC_INNER_PRODUCT)
+    index.cp.niter, index.cp.min_points_per_centroid = _CLUSTERING_ROUNDS, 1
+    index.cp.max_points_per_centroid = _TRAINING_BOOKS_IN_LIST
+    index.train(vectors)
+    index.add(vectors)
+    return index
+
+
+def _best_unread(vectors: Floats, query: Floats, had: Ints) -> Ints:
+    scores = vectors @ query
+    scores[had] = -np.inf
+    return largest(scores, _RECALL_DEPTH)
+
+
+def _recall(index: faiss.Index, trials: Sequence[Trial], best: Sequence[Ints]) -> float:
+    hits = sum(
+        np.isin(wanted, index.search(query[None], _SEARCH_DEPTH + len(had))[1]).sum()
+        for (query, had), wanted in zip(trials, best, strict=True)
+    )
+    return float(hits / max(sum(map(len, best)), 1))

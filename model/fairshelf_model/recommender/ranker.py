@@ -23,11 +23,10 @@ BOOK_FACTS = (
 INPUTS = (*SUMS, "embedding", "history", "history_popularity", *BOOK_FACTS)
 
 
-def squash(inputs: Floats, scales: Floats) -> Floats:
-    """`inputs` is (INPUTS, ...)."""
-    squashed, sums = inputs.copy(), inputs[: len(SUMS)]
-    np.copysign(np.log1p((np.abs(sums).T / scales).T), sums, squashed[: len(SUMS)])
-    return squashed
+def squash(inputs: Floats, scales: Floats) -> None:
+    """In place, like a logarithm on both sides of zero. `inputs` is (INPUTS, candidates)."""
+    sums = inputs[: len(SUMS)]
+    np.arcsinh(sums / scales[:, None], sums)
 
 
 @dataclass(frozen=True)
@@ -41,17 +40,15 @@ class Ranker:
     output: Floats
 
     def scores(self, inputs: Floats) -> Floats:
-        """(INPUTS, candidates) to (candidates,), in log odds."""
-        return _network(
-            squash(inputs, self.scales), self.direct, self.bounds, self.hidden, self.hidden_bias, self.output
-        )
+        """(INPUTS, candidates), which it overwrites, to (candidates,), in log odds."""
+        squash(inputs, self.scales)
+        return _network(inputs, self.direct, self.bounds, self.hidden, self.hidden_bias, self.output)
 
 
 @njit(cache=True, fastmath=True)
 def _network(
     inputs: Floats, direct: Floats, bounds: Floats, hidden: Floats, hidden_bias: Floats, output: Floats
 ) -> Floats:
-    """Overwrites `inputs`."""
     count = inputs.shape[1]
     scores, activity = np.zeros(count, np.float32), np.empty(count, np.float32)
     for row in range(len(inputs)):

@@ -23,10 +23,11 @@ _FIRST_GUESS = {"embedding": 2.0, "co_read": 0.5, "graph_narrow": 0.7, "quality"
 
 
 def fit_ranker(inputs: Floats, gains: Floats, present: Floats) -> Ranker:
-    """`inputs` is (lists, candidates, INPUTS); `present` is zero where a short list is padded."""
+    """`inputs` is (lists, candidates, INPUTS), and is overwritten; `present` is zero where a short list is padded."""
     sums = np.abs(inputs[..., : len(SUMS)]).reshape(-1, len(SUMS))
-    scales = ((sums.sum(0, np.float64) + _USUAL_SUM) / (np.count_nonzero(sums, 0) + 1) / 2).astype(np.float32)
-    squashed = tensor(squash(inputs.T, scales).T).contiguous()
+    scales = ((sums.sum(0, np.float64) + _USUAL_SUM) / (np.count_nonzero(sums, 0) + 1)).astype(np.float32)
+    squash(inputs.reshape(-1, len(INPUTS)).T, scales)
+    squashed = tensor(inputs)
     real = squashed[tensor(present > 0)]
     centre = real.mean(0) if len(real) else torch.zeros(len(INPUTS))
     # The floor keeps an input that hardly varied in training from exploding when it does.

@@ -70,7 +70,6 @@ class Scorer:
         """`vectors` stands in for the trained embeddings once books have been added."""
         self.recommender, self._retriever = recommender, retriever
         self._vectors = vectors or recommender.embeddings
-        self._has_newcomers = len(recommender.popularity) > len(recommender.embeddings.vectors)
         self.log_popularity = np.log1p(recommender.popularity)
         anonymous = np.pad(
             recommender.anonymous_reads, (0, len(recommender.popularity) - len(recommender.anonymous_reads))
@@ -98,15 +97,11 @@ class Scorer:
             query = self._vectors.query(liked)
             retrieved = self._retriever.search(query.vector, shortlist // 2, allowed)
             books, inputs, directions = self.candidates(liked, query, retrieved, shortlist // 2, allowed)
-            scores = self.recommender.ranker.scores(inputs)
-            if self._has_newcomers:
-                # The ranker holds a lack of co-reading against a book, but a new one has had no chance of any.
-                kinship = np.log1p(inputs[INPUTS.index("graph_narrow")] / _CLOSE_KIN)
-                scores += (books >= len(self.recommender.embeddings.vectors)) * kinship * _NEWCOMER_CREDIT
+            scores = self._ranked(self.recommender.ranker, books, inputs)
         if len(disliked.books):
             # A rule, not an input: people do read on after a book they disliked, and a ranker learns that.
-            closeness = np.square(np.maximum(self._vectors.directions(disliked.books) @ directions.T, 0))
-            scores += disliked.liking @ closeness * (_AVERSION / max(len(liked.books), 1) ** 0.5)
+            cosines = self._vectors.directions(disliked.books) @ directions.T
+            _avert(scores, cosines, disliked.liking, _AVERSION / max(len(liked.books), 1) ** 0.5)
         return Ranking(*leaders(books, scores, count))
 
     def candidates(self, liked: Taste, query: Query, retrieved: Ints, extra: int, allowed: Mask) -> Candidates:
@@ -123,11 +118,29 @@ class Scorer:
         )
         return Candidates(books, inputs, directions)
 
+    def _ranked(self, ranker: Ranker, books: Ints, inputs: Floats) -> Floats:
+        trained = len(self.recommender.embeddings.vectors)
+        if len(self.recommender.popularity) == trained:
+            return ranker.scores(inputs)
+        # The ranker holds a lack of co-reading against a book, but a new one has had no chance of any.
+        credit: Floats = np.log1p(inputs[INPUTS.index("graph_narrow")] / _CLOSE_KIN) * _NEWCOMER_CREDIT
+        credit *= books >= trained
+        return ranker.scores(inputs) + credit
+
 
 def best_allowed(scores: Floats, allowed: Mask, count: int) -> Ranking:
     """From a score for every book."""
     books = largest(scores, count, allowed)
     return Ranking(*leaders(books, scores[books], count))
+
+
+@njit(cache=True, fastmath=True)
+def _avert(scores: Floats, cosines: Floats, liking: Floats, strength: float) -> None:
+    """`cosines` is (disliked, books), and `liking` is below zero."""
+    for own in range(len(liking)):
+        weight = np.float32(strength * liking[own])
+        for place in range(len(scores)):
+            scores[place] += weight * max(cosines[own, place], np.float32(0)) ** 2
 
 
 @njit(cache=True, fastmath=True)
