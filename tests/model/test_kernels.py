@@ -14,13 +14,14 @@ from fairshelf_model.recommender.likes import Likes
 from fairshelf_model.recommender.paths import SHARE_DAMPING
 
 
-@given(
-    st.lists(st.sampled_from([-np.inf, -2.0, 0.0, 1.0]) | st.floats(-9, 9, width=32), max_size=30), st.integers(0, 40)
-)
-def test_largest_agrees_with_sorting(values, count):
-    array = np.array(values, np.float32)
-    expected = sorted((value for value in values if value > -np.inf), reverse=True)[:count]
-    assert sorted(array[largest(array, count)], reverse=True) == expected
+@given(st.integers(0, 1000), st.integers(0, 400), st.integers(0, 40), st.sampled_from([2, 1000]))
+def test_largest_agrees_with_a_stable_sort(seed, size, count, distinct):
+    random = np.random.default_rng(seed)
+    values = random.choice(np.append(random.normal(size=distinct), -np.inf), size).astype(np.float32)
+    order, allowed = np.argsort(-values, kind="stable"), random.random(size) < 0.5
+    order = order[values[order] > -np.inf]
+    assert sorted(largest(values, count)) == sorted(order[:count])
+    assert sorted(largest(values, count, allowed)) == sorted(order[allowed[order]][:count])
 
 
 @given(st.lists(st.sampled_from([-2.0, 0.0, 1.0]), max_size=30), st.integers(0, 40))

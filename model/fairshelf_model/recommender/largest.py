@@ -8,36 +8,49 @@ from numba import njit
 
 from fairshelf_model.arrays import Floats, Ints, Mask
 
+_SPARE_ROOM = 16
+
 
 @njit(cache=True)
 def largest(values: Floats, count: int, allowed: Mask | None = None) -> Ints:
-    """The positions of the `count` largest values above minus infinity, in no order."""
-    heap, size = np.empty(count, np.int32), 0
+    """The positions of the `count` largest values above minus infinity, in no order.
+
+    Contenders gather in a buffer, which is cut back whenever it fills. That is quicker than a heap,
+    most of whose branches a processor can't predict.
+    """
+    room = 2 * count + _SPARE_ROOM
+    positions, kept, size = np.empty(room, np.int32), np.empty(room, np.float64), 0
     floor = -np.inf if count else np.inf
     for position in range(len(values)):
-        value = values[position]
-        if not value > floor or (allowed is not None and not allowed[position]):
-            continue
-        if size < count:
-            place = size
+        if values[position] > floor and (allowed is None or allowed[position]):
+            positions[size], kept[size] = position, values[position]
             size += 1
-            while place and values[heap[(place - 1) // 2]] > value:
-                heap[place] = heap[(place - 1) // 2]
-                place = (place - 1) // 2
-        else:
-            place = 0
-            while 2 * place + 1 < size:
-                child = 2 * place + 1
-                if child + 1 < size and values[heap[child + 1]] < values[heap[child]]:
-                    child += 1
-                if values[heap[child]] >= value:
-                    break
-                heap[place] = heap[child]
-                place = child
-        heap[place] = position
-        if size == count:
-            floor = values[heap[0]]
-    return heap[:size]
+            if size == room:
+                floor, size = _cut(positions, kept, size, count), count
+    if size > count:
+        _cut(positions, kept, size, count)
+    return positions[: min(size, count)]
+
+
+@njit(cache=True)
+def _cut(positions: Ints, values: Floats, size: int, count: int) -> float:
+    """Quickselect: brings the largest `count` to the front, the earlier of equals first, and gives their least."""
+    low, high = 0, size - 1
+    while True:
+        middle = (low + high) // 2
+        pivot, pivot_position = values[middle], positions[middle]
+        values[middle], positions[middle] = values[high], positions[high]
+        border = low
+        for place in range(low, high):
+            value, position = values[place], positions[place]
+            values[place], positions[place] = values[border], positions[border]
+            values[border], positions[border] = value, position
+            border += (value > pivot) | ((value == pivot) & (position < pivot_position))
+        values[high], positions[high] = values[border], positions[border]
+        values[border], positions[border] = pivot, pivot_position
+        if border == count - 1:
+            return float(pivot)
+        low, high = (border + 1, high) if border < count else (low, border - 1)
 
 
 @njit(cache=True)
