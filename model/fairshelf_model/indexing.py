@@ -6,15 +6,17 @@ from fairshelf_model.library import Interactions
 from fairshelf_model.model import Model
 from fairshelf_model.recommender.faiss_index import FaissRetriever
 from fairshelf_model.recommender.feedback import latest
+from fairshelf_model.recommender.vectors import Placed
 
 _TRIAL_READERS = 500
 
 
 def build_index(model: Model, interactions: Interactions) -> FaissRetriever:
     embeddings, trials = model.recommender.embeddings, []
+    placed = Placed.none(embeddings.vectors)
     for reader in np.random.default_rng(0).permutation(np.unique(interactions.readers))[:_TRIAL_READERS].tolist():
         history = interactions.of_reader(reader)
         liked, _ = latest(model.taste_of(history, reader))
         if len(liked.books):
-            trials.append((embeddings.query(liked).vector, history.had()))
+            trials.append((embeddings.query(liked, placed).vector, history.had()))
     return FaissRetriever.build(embeddings.vectors, trials)

@@ -5,6 +5,7 @@ import numpy as np
 from fairshelf_model.library import Interactions, Kind
 from fairshelf_model.model import Model
 from fairshelf_model.recommender.scorer import Scorer, best_allowed
+from fairshelf_model.recommender.vectors import with_placed
 
 
 def exercise_kernels(model: Model, scorer: Scorer) -> None:
@@ -14,5 +15,7 @@ def exercise_kernels(model: Model, scorer: Scorer) -> None:
     for stars in (1, 5):
         history = Interactions(book, book, np.full(1, stars, np.float32), reads, *np.zeros((2, 1)))
         scorer.recommend(model.taste_of(history, None), allowed, 1)
+    vectors = model.recommender.embeddings.vectors
+    with_placed(book, vectors[0], 1, allowed, vectors, scorer.placed)
     model.recommender.paths.read_together(book, model.recommender.popularity[book], book, 1)
     best_allowed(np.zeros(1), allowed, 1)

@@ -10,6 +10,7 @@ from fairshelf_model.recommender.feedback import Taste
 from fairshelf_model.recommender.learner import Learner
 from fairshelf_model.recommender.likes import Likes
 from fairshelf_model.recommender.neighbours import choose_neighbours
+from fairshelf_model.recommender.vectors import Placed
 
 READERS, BOOKS, ENTITIES, K, DIMENSIONS = 5, 7, 6, 3, 4
 PAPER = PRESETS["paper"].recommender
@@ -97,6 +98,11 @@ def paper_learner(**changes):
     return learner_with(PAPER.model_copy(update={"network": shape}))
 
 
+def served_scores(served, taste, books):
+    placed = Placed.none(served.vectors)
+    return served.compare(served.query(taste, placed), books, books[:0], placed)[0]
+
+
 @pytest.mark.parametrize("changes", VARIANTS, ids=str)
 def test_torch_and_numpy_both_follow_the_equations(changes):
     learner = paper_learner(**changes)
@@ -108,24 +114,27 @@ def test_torch_and_numpy_both_follow_the_equations(changes):
 
     served = learner.export()
     for reader in range(READERS):
-        query = served.query(learner.likes.of_reader(reader))
-        np.testing.assert_allclose(served.locate(query, np.arange(BOOKS))[0], expected[reader], rtol=1e-4, atol=1e-5)
-        np.testing.assert_allclose(served.locate(query, np.array([2]))[0], expected[reader, 2:3], rtol=1e-4, atol=1e-5)
+        for books in (np.arange(BOOKS), np.array([2])):
+            scores = served_scores(served, learner.likes.of_reader(reader), books)
+            np.testing.assert_allclose(scores, expected[reader, books], rtol=1e-4, atol=1e-5)
 
 
 def test_a_reader_outside_the_table_starts_from_zero():
     learner = paper_learner()
     served, inside = learner.export(), learner.likes.of_reader(1)
+    placed = Placed.none(served.vectors)
     for key in (None, READERS + 3):
-        outside = served.query(Taste(inside.books, inside.liking, key))
-        np.testing.assert_allclose(served.query(inside).vector - outside.vector, served.reader_table[1], atol=1e-5)
+        outside = served.query(Taste(inside.books, inside.liking, key), placed)
+        np.testing.assert_allclose(
+            served.query(inside, placed).vector - outside.vector, served.reader_table[1], atol=1e-5
+        )
 
 
 def test_the_default_presets_numpy_scores_equal_torchs():
     learner = learner_with(RecommenderConfig(network=NetworkConfig(dimensions=DIMENSIONS, attention="ir")))
     queries, books = learner.neutral_vectors(np.arange(READERS))
     served = learner.export()
-    scores = [served.locate(served.query(learner.likes.of_reader(u)), np.arange(BOOKS))[0] for u in range(READERS)]
+    scores = [served_scores(served, learner.likes.of_reader(u), np.arange(BOOKS)) for u in range(READERS)]
     np.testing.assert_allclose(scores, queries @ books.T, atol=1e-5)
 
 

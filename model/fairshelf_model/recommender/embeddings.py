@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from fairshelf_model.arrays import Floats, Ints, unit
 from fairshelf_model.config import NetworkConfig
 from fairshelf_model.recommender.feedback import Taste
 from fairshelf_model.recommender.neighbours import Neighbours
+from fairshelf_model.recommender.vectors import Placed, both_sides, mean_direction, vectors_of
 
 
 class Query(NamedTuple):
@@ -30,24 +30,18 @@ class HistoryEmbeddings:
     """How strongly each book draws its reader's vector."""
     entity_table: Floats
 
-    def query(self, taste: Taste, besides: Floats | None = None) -> Query:
-        """`besides` is the liking-weighted sum of the vectors of books added since training."""
-        start = np.zeros(self.vectors.shape[1], np.float32)
-        if besides is not None:
-            start[:-1] = besides
-        return Query(_direction(self.vectors, self.pull, taste.books, taste.liking, start))
+    def query(self, taste: Taste, placed: Placed) -> Query:
+        return Query(mean_direction(taste.books, taste.liking, self.vectors, self.pull, placed))
 
-    def locate(self, query: Query, books: Ints) -> tuple[Floats, Floats]:
-        """The books' scores and directions."""
-        rows = self.vectors.take(books, 0)
-        return rows @ query.vector, rows[:, :-1]
+    def compare(self, query: Query, books: Ints, own: Ints, placed: Placed) -> Floats:
+        """A row of the books' scores, then a row of their cosines with each of `own`."""
+        asking, rows = both_sides(query.vector, own, books, self.vectors, placed)
+        products: Floats = asking.dot(rows.T)
+        return products
 
-    def directions(self, books: Ints) -> Floats:
-        return self.vectors.take(books, 0)[:, :-1]
-
-    def indexed(self, unread: Floats) -> Floats:
-        """Rows like those of `vectors` for books that nobody has read."""
-        return np.pad(unit(unread), ((0, 0), (0, 1)))
+    def place(self, unread: Floats) -> tuple[Floats, Floats]:
+        """The rows of `vectors` and of `pull` for books that nobody has read."""
+        return np.pad(unit(unread), ((0, 0), (0, 1))), np.linalg.norm(unread, axis=1)
 
 
 @dataclass(frozen=True)
@@ -76,10 +70,13 @@ class TableEmbeddings:
     neighbours: Neighbours
     layers: list[Layer]
 
-    def query(self, taste: Taste, besides: Floats | None = None) -> Query:
+    def query(self, taste: Taste, placed: Placed) -> Query:
+        slots = placed.slots[taste.books]
+        besides = taste.liking[slots >= 0] @ placed.vectors[slots[slots >= 0]]
+        taste = Taste(taste.books[slots < 0], taste.liking[slots < 0], taste.reader)
         in_table = taste.reader is not None and taste.reader < len(self.reader_table)
         start = self.reader_table[taste.reader] if in_table else np.zeros_like(self.book_table[0])
-        vector, heard = self.config.weight_of(0) * start + (0 if besides is None else besides), []
+        vector, heard = self.config.weight_of(0) * start + besides, []
         norms = taste.liking * self.book_norms[taste.books] / max(len(taste.books), 1) ** 0.5
         for depth, layer in enumerate(self.layers, 1):
             own = layer.books[taste.books]
@@ -90,7 +87,17 @@ class TableEmbeddings:
             vector = vector + self.config.weight_of(depth) * state
         return Query(vector, heard)
 
-    def locate(self, query: Query, books: Ints) -> tuple[Floats, Floats]:
+    def compare(self, query: Query, books: Ints, own: Ints, placed: Placed) -> Floats:
+        neutral, owned = (vectors_of(rows, self.vectors, placed, 0) for rows in (books, own))
+        is_trained = placed.slots[books] < 0
+        scores = neutral @ query.vector
+        scores[is_trained] = self._exact_scores(query, books[is_trained])
+        return np.vstack([scores, unit(owned) @ unit(neutral).T])
+
+    def place(self, unread: Floats) -> tuple[Floats, Floats]:
+        return unread, np.ones(len(unread), np.float32)
+
+    def _exact_scores(self, query: Query, books: Ints) -> Floats:
         reader_share, book_share = self.config.attention_shares
         entities = self.entity_table[self.neighbours.entities[books]]  # (books, K, dim)
         weights = self.neighbours.weights[books]
@@ -106,32 +113,10 @@ class TableEmbeddings:
             if not self.config.aggregator.endswith("-s"):
                 state = np.tanh(state @ layer.transform + layer.transform_bias)
             vectors += self.config.weight_of(depth) * state
-        return vectors @ query.vector, self.directions(books)
-
-    def directions(self, books: Ints) -> Floats:
-        return unit(self.vectors[books])
-
-    def indexed(self, unread: Floats) -> Floats:
-        return unread
+        return vectors @ query.vector
 
 
 Embeddings = HistoryEmbeddings | TableEmbeddings
-
-
-@njit(cache=True, fastmath=True)
-def _direction(vectors: Floats, pull: Floats, books: Ints, liking: Floats, total: Floats) -> Floats:
-    """Adds the books' directions to `total`, scales it to length one, and ends it with a one for popularity."""
-    size, squares = vectors.shape[1] - 1, 0.0
-    for own, book in enumerate(books):
-        weight = liking[own] * pull[book]
-        for axis in range(size):
-            total[axis] += weight * vectors[book, axis]
-    for axis in range(size):
-        squares += total[axis] ** 2
-    for axis in range(size):
-        total[axis] /= max(squares**0.5, 1e-12)
-    total[size] = 1
-    return total
 
 
 def _softmax(logits: Floats) -> Floats:

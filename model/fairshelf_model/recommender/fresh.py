@@ -1,58 +1,43 @@
 """Brings books that were added or edited after training into the recommender, from their entities alone."""
 
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Self
 
 import numpy as np
 from scipy import sparse
 
-from fairshelf_model.arrays import Floats, Ints, Mask, Rows, sum_by, unit
+from fairshelf_model.arrays import Floats, Ints, Rows, sum_by
 from fairshelf_model.config import NetworkConfig
 from fairshelf_model.library import KnowledgeGraph
-from fairshelf_model.recommender.embeddings import Query
-from fairshelf_model.recommender.feedback import Taste
-from fairshelf_model.recommender.largest import largest
 from fairshelf_model.recommender.neighbours import DEGREE_DAMPING
 from fairshelf_model.recommender.path_tables import USUAL_LOYALTY, entity_weights
 from fairshelf_model.recommender.paths import Paths
 from fairshelf_model.recommender.ranker import BOOK_FACTS
 from fairshelf_model.recommender.retrieval import Retriever
 from fairshelf_model.recommender.scorer import Recommender, Scorer
+from fairshelf_model.recommender.vectors import Placed
 
 
 @dataclass(frozen=True)
 class FreshRecommender:
-    """The trained vectors and index stay as they are; the few made here are kept and searched beside them."""
-
     recommender: Recommender
     config: NetworkConfig
     index: Retriever
-    slots: Ints
-    """Each book's row in the arrays below, or -1 where its trained vector stands."""
-    unread: Floats
-    indexed: Floats
+    placed: Placed
     new_entities: dict[int, int] = field(default_factory=dict)
 
     @classmethod
     def as_trained(cls, recommender: Recommender, config: NetworkConfig, index: Retriever) -> Self:
-        none = np.zeros((0, config.dimensions), np.float32)
-        return cls(
-            recommender,
-            config,
-            index,
-            np.full(len(recommender.popularity), -1),
-            none,
-            recommender.embeddings.indexed(none),
-        )
+        return cls(recommender, config, index, Placed.none(recommender.embeddings.vectors))
 
     def scorer(self) -> Scorer:
-        return Scorer(self.recommender, self, self) if len(self.unread) else Scorer(self.recommender, self.index)
+        return Scorer(self.recommender, self.index, self.placed)
 
     def with_books(self, books: Ints, links: KnowledgeGraph) -> Self:
         """`links` are the catalogue's for these books, which ascend and include every new one."""
         model, count = self.recommender, links.book_count
-        added = count - len(self.slots)
+        known = len(model.popularity)
+        added = count - known
         entities, new_entities = self._entity_rows(links.entity_keys)
         shape = count, len(model.entities.keys) + len(new_entities)
         old = _matrix(model.paths.entities_of, shape)
@@ -76,71 +61,28 @@ class FreshRecommender:
             weights,
         )
         popularity = np.pad(model.popularity, (0, added))
-        facts = np.concatenate([model.book_facts, self._facts(graph[len(self.slots) :], sizes)])
+        facts = np.concatenate([model.book_facts, self._facts(graph[known:], sizes)])
 
         # A book that people have read keeps the vector that they gave it.
-        placed = books[
-            (popularity[books] == 0) & ((books >= len(self.slots)) | (np.diff(difference.indptr)[books] > 0))
-        ]
-        slots = np.pad(self.slots, (0, added), constant_values=-1)
-        unplaced = placed[slots[placed] < 0]
-        slots[unplaced] = len(self.unread) + np.arange(len(unplaced))
-        unread = np.pad(self.unread, ((0, len(unplaced)), (0, 0)))
-        unread[slots[placed]] = self._from_entities(graph[placed], sizes)
+        moved = books[(popularity[books] == 0) & ((books >= known) | (np.diff(difference.indptr)[books] > 0))]
         return replace(
             self,
             recommender=replace(model, popularity=popularity, book_facts=facts, paths=paths),
-            slots=slots,
-            unread=unread,
-            indexed=model.embeddings.indexed(unread),
+            placed=self._with_placed(moved, self._from_entities(graph[moved], sizes), count),
             new_entities=new_entities,
         )
 
-    def query(self, taste: Taste) -> Query:
-        places, slots = self._fresh_among(taste.books)
-        if not len(places):
-            return self.recommender.embeddings.query(taste)
-        trained = Taste(np.delete(taste.books, places), np.delete(taste.liking, places), taste.reader)
-        return self.recommender.embeddings.query(trained, taste.liking[places] @ self.unread[slots])
-
-    def locate(self, query: Query, books: Ints) -> tuple[Floats, Floats]:
-        scores, directions = self.recommender.embeddings.locate(query, np.minimum(books, self._last_trained))
-        places, slots = self._fresh_among(books)
-        if len(places):
-            scores[places], directions[places] = self.indexed[slots] @ query.vector, unit(self.unread[slots])
-        return scores, directions
-
-    def directions(self, books: Ints) -> Floats:
-        directions = self.recommender.embeddings.directions(np.minimum(books, self._last_trained))
-        places, slots = self._fresh_among(books)
-        if len(places):
-            directions[places] = unit(self.unread[slots])
-        return directions
-
-    def search(self, query: Floats, count: int, allowed: Mask) -> Ints:
-        vectors, fresh = self.recommender.embeddings.vectors, self._fresh_books
-        trained = self.index.search(query, count, allowed[: len(vectors)])
-        # The index still holds the old vector of a book that was placed anew.
-        trained = trained[self.slots.take(trained) < 0]
-        books = np.concatenate([trained, fresh])
-        scores = np.concatenate([vectors.take(trained, 0) @ query, self.indexed @ query])
-        return books.take(largest(scores, count, allowed.take(books)))
-
-    @cached_property
-    def _fresh_books(self) -> Ints:
-        """In the order of their slots."""
-        books = np.flatnonzero(self.slots >= 0).astype(np.int32)
-        return books[np.argsort(self.slots[books])]
-
-    @cached_property
-    def _last_trained(self) -> int:
-        return len(self.recommender.embeddings.vectors) - 1
-
-    def _fresh_among(self, books: Ints) -> tuple[Ints, Ints]:
-        """Their places in `books`, and their slots."""
-        slots = self.slots.take(books)
-        (places,) = (slots >= 0).nonzero()
-        return places, slots.take(places)
+    def _with_placed(self, books: Ints, unread: Floats, book_count: int) -> Placed:
+        kept, (vectors, pull) = ~np.isin(self.placed.books, books), self.recommender.embeddings.place(unread)
+        every = np.concatenate([self.placed.books[kept], books], dtype=np.int32)
+        slots = np.full(book_count, -1, np.int32)
+        slots[every] = np.arange(len(every))
+        return Placed(
+            slots,
+            every,
+            np.concatenate([self.placed.vectors[kept], vectors], dtype=np.float32),
+            np.concatenate([self.placed.pull[kept], pull], dtype=np.float32),
+        )
 
     def _entity_rows(self, keys: Ints) -> tuple[Ints, dict[int, int]]:
         known, new = self.recommender.entities.keys, dict(self.new_entities)

@@ -166,12 +166,12 @@ def _training_lists(fold: _Fold) -> _Lists:
         return _Lists(inputs, gains, present)
     embeddings, filled = fold.recommender.embeddings, 0
     tastes = [latest(fold.known.of_reader(reader))[0] for reader in readers]
-    queries = [embeddings.query(taste) for taste in tastes]
+    queries = [scorer.query(taste) for taste in tastes]
     stacked = tensor(np.stack([query.vector for query in queries]))
     nearest = best_books(stacked, tensor(embeddings.vectors), fold.known, readers, SHORTLIST // 2)
     for reader, taste, query, retrieved in zip(readers, tastes, queries, nearest, strict=True):
         unread = fold.unread(reader)
-        books, evidence, _ = scorer.candidates(taste, query, retrieved[unread[retrieved]], SHORTLIST // 2, unread)
+        books, evidence = scorer.candidates(taste, query, retrieved[unread[retrieved]], SHORTLIST // 2, unread)
         wanted = fold.held_out.of_reader(reader)
         found = (books[:, None] == wanted.books) @ np.minimum(wanted.liking, 1) ** _GAIN_POWER
         if found.any():
