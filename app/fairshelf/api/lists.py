@@ -1,3 +1,4 @@
+from functools import cache
 from typing import Annotated
 
 from fastapi import Query
@@ -13,6 +14,7 @@ from fairshelf.serving.pages import Page
 
 public = router(Access.PUBLIC, "Lists")
 for_apps = router(Access.APP, "Lists")
+_sources = cache(SOURCES.labels)
 
 
 class FromBooks(ListOptions):
@@ -63,5 +65,5 @@ async def search_books(service: Served, query: Annotated[BookList, Query()]) -> 
 
 
 def _counted(answer: lists.Recommendations) -> lists.Recommendations:
-    SOURCES.labels(answer["source"]).inc()
+    _sources(answer["source"]).inc()
     return answer

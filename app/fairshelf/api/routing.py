@@ -9,6 +9,7 @@ optionally one `query` model and one `body`.
 import inspect
 from collections.abc import Callable, Coroutine, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Annotated, Any, get_args, get_origin, get_type_hints
 from urllib.parse import parse_qsl, unquote
 
@@ -35,6 +36,7 @@ from fairshelf.serving.batcher import take_turns
 from fairshelf.serving.service import Service
 
 _PROBLEMS_SHOWN = 5
+_QUERIES_KEPT = 64
 _JSON_OPTIONS = orjson.OPT_UTC_Z | orjson.OPT_SERIALIZE_NUMPY
 
 Handler = Callable[[Request], Coroutine[Any, Any, Response]]
@@ -60,15 +62,22 @@ class GuardedRoute(APIRoute):
         repeatable = {name: get_origin(field.annotation) is list for name, field in fields.items()}
         is_async = inspect.iscoroutinefunction(self.endpoint)
 
+        @lru_cache(_QUERIES_KEPT)
+        def parse_query(text: bytes) -> Any:
+            """Apps send the same few again and again."""
+            values = _query(text, repeatable)
+            return adapters["query"].validate_python(values) if fields else None
+
         async def handle(request: Request) -> Response:
             service: Service = request.app.state.service
             self._authorise(request, service, self.access)
-            query = _query(request, repeatable)
-            if "user_id" in query:
-                self._authorise(request, service, Access.APP)
-            given = {"query": query, **_path(request)}
             try:
-                arguments = {name: adapters[name].validate_python(given[name]) for name in given.keys() & adapters}
+                query = parse_query(request.scope["query_string"])
+                if "user_id" in fields and query.user_id is not None:
+                    self._authorise(request, service, Access.APP)
+                arguments = {name: adapters[name].validate_python(value) for name, value in _path(request).items()}
+                if fields:
+                    arguments["query"] = query
                 if "body" in adapters:
                     body = await read_body(request, limit.mebibytes)
                     arguments["body"] = (
@@ -94,8 +103,11 @@ class GuardedRoute(APIRoute):
     def _authorise(self, request: Request, service: Service, access: Access) -> None:
         if self.access == Access.OPEN:
             return
-        is_read = request.method == "GET" or self.access == Access.PUBLIC
-        if request.app.state.open_reads and self.access < Access.ADMIN and is_read:
+        if (
+            request.app.state.open_reads
+            and self.access < Access.ADMIN
+            and (request.method == "GET" or self.access == Access.PUBLIC)
+        ):
             return
         scheme, _, key = request.headers.get("authorization", "").partition(" ")
         granted = service.keys.access_of(key.strip().encode("latin-1")) if scheme.lower() == "bearer" else Access.OPEN
@@ -152,9 +164,9 @@ def _path(request: Request) -> dict[str, str]:
         raise InvalidError("The path is not percent-encoded UTF-8.") from None
 
 
-def _query(request: Request, repeatable: dict[str, bool]) -> dict[str, Any]:
+def _query(text: bytes, repeatable: dict[str, bool]) -> dict[str, Any]:
     try:
-        pairs = parse_qsl(request.scope["query_string"].decode(), keep_blank_values=True, errors="strict")
+        pairs = parse_qsl(text.decode(), keep_blank_values=True, errors="strict")
     except UnicodeDecodeError:
         raise InvalidError("The query is not percent-encoded UTF-8.") from None
     values: dict[str, Any] = {}

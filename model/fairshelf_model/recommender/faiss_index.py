@@ -6,6 +6,7 @@ four bits for each coordinate, if that is enough. The scorer uses the exact vect
 """
 
 import math
+import threading
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Self
@@ -31,11 +32,24 @@ Trial = tuple[Floats, Ints]
 """A reader's query, and the books that they have had."""
 
 
+class _Search(threading.local):
+    """Each thread's options, which take a third as long to make as a search does to run."""
+
+    def __init__(self, book_count: int) -> None:
+        self.bitmap = np.zeros(-(-book_count // 8), np.uint8)
+        self.selector = faiss.IDSelectorBitmap(len(self.bitmap), faiss.swig_ptr(self.bitmap))
+        self.options = faiss.SearchParametersIVF()
+        self.options.sel = self.selector
+        # This too is for each thread, and more threads only slow a single query down.
+        faiss.omp_set_num_threads(1)
+
+
 class FaissRetriever:
     def __init__(self, index: faiss.Index, vectors: Floats) -> None:
         assert isinstance(index, faiss.IndexIVF)
         self._index, self._vectors = index, vectors
         self._lists, self._probes = index.nlist, index.nprobe
+        self._searches = _Search(len(vectors))
 
     @classmethod
     def build(cls, vectors: Floats, trials: Sequence[Trial]) -> Self:
@@ -63,17 +77,13 @@ class FaissRetriever:
         if allowed_count <= max(_NARROW * len(allowed), count):
             books = np.flatnonzero(allowed).astype(np.int32)
             return books.take(largest(self._vectors.take(books, 0) @ query, count))
-        # The setting is per thread, and threads only slow a single query down.
-        faiss.omp_set_num_threads(1)
-        bitmap = np.packbits(allowed, bitorder="little")
-        selector = faiss.IDSelectorBitmap(len(bitmap), faiss.swig_ptr(bitmap))
-        options = faiss.SearchParametersIVF()
-        options.sel = selector
+        search = self._searches
+        search.bitmap[:] = np.packbits(allowed, bitorder="little")
         # A filter thins every list, and may empty all those near the query.
         probes = round(self._probes * len(allowed) / allowed_count)
         while True:
-            options.nprobe = min(probes, self._lists)
-            (found,) = self._index.search(query[None], count, params=options)[1]
+            search.options.nprobe = min(probes, self._lists)
+            found = self._index.search(query[None], count, params=search.options)[1][0]
             # FAISS pads a short result with -1, which NumPy would read as the last book.
             if found[-1] >= 0:
                 nearest: Ints = found.astype(np.int32)

@@ -18,7 +18,7 @@ def largest(values: Floats, count: int, allowed: Mask | None = None) -> Ints:
     Contenders gather in a buffer, which is cut back whenever it fills. That is quicker than a heap,
     most of whose branches a processor can't predict.
     """
-    room = 2 * count + _SPARE_ROOM
+    room = 4 * count + _SPARE_ROOM
     positions, kept, size = np.empty(room, np.int32), np.empty(room, np.float64), 0
     floor = -np.inf if count else np.inf
     for position in range(len(values)):

@@ -49,7 +49,7 @@ def mean_direction(books: Ints, liking: Floats, trained: Floats, pull: Floats, p
             total[axis] += weight * rows[own, axis]
     squares = 0.0
     for value in total:
-        squares += value * value
+        squares += float(value) ** 2
     for axis in range(len(total)):
         total[axis] /= max(squares**0.5, 1e-12)
     total[-1] = 1
