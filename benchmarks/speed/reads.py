@@ -27,7 +27,6 @@ def requests(library):
         "Next in series, one an author": f"{PLAIN}?next_in_series=true&max_per_author=1",
         "With reasons": f"{PLAIN}?explain=true",
         "For an unknown reader": "/recommend/new-READER",
-        f"For a history of {LONG_HISTORY:,}": "/recommend/long-history",
         "From three books": ("/recommend", '{"books": ["BOOK", "BOOK", "BOOK"]}'),
         "Similar books": "/books/BOOK/similar",
         "Top books": "/books/top",
@@ -78,6 +77,9 @@ def every_read(library, installation):
         wrk.measure(library, client.base_url, PLAIN)
         yield "`/recommend`", wrk.measure(library, client.base_url, PLAIN, seconds=8)
         yield "The same, on one connection", wrk.measure(library, client.base_url, PLAIN, connections=1)
+        # On several connections, one reader's requests would share their read of PostgreSQL.
+        long = wrk.measure(library, client.base_url, "/recommend/long-history", connections=1)
+        yield f"The same, for a history of {LONG_HISTORY:,}", long
         for label, request in requests(library).items():
             yield label, wrk.measure(library, client.base_url, *([request] if isinstance(request, str) else request))
 

@@ -6,6 +6,7 @@ from fairshelf_model.library import Interactions
 from fairshelf_model.model import Model
 from fairshelf_model.recommender.faiss_index import FaissRetriever
 from fairshelf_model.recommender.feedback import latest
+from fairshelf_model.recommender.scorer import SHORTLIST
 from fairshelf_model.recommender.vectors import Placed
 
 _TRIAL_READERS = 500
@@ -19,4 +20,4 @@ def build_index(model: Model, interactions: Interactions) -> FaissRetriever:
         liked, _ = latest(model.taste_of(history, reader))
         if len(liked.books):
             trials.append((embeddings.query(liked, placed).vector, history.had()))
-    return FaissRetriever.build(embeddings.vectors, trials)
+    return FaissRetriever.build(embeddings.vectors, trials, SHORTLIST // 2)

@@ -19,7 +19,6 @@ from fairshelf_model.recommender.largest import largest
 
 _RECALL = 0.99
 _RECALL_DEPTH = 20
-_SEARCH_DEPTH = 100
 _LEAST_SCANNED = 2500
 """Reading fewer books saves no time worth having, so a small library's search is exact."""
 _MOST_SCANNED_SHARE = 0.5
@@ -39,7 +38,7 @@ class _Search(threading.local):
         self.bitmap = np.zeros(-(-book_count // 8), np.uint8)
         self.selector = faiss.IDSelectorBitmap(len(self.bitmap), faiss.swig_ptr(self.bitmap))
         self.options = faiss.SearchParametersIVF()
-        self.options.sel = self.selector
+        self.options.sel, self.probes = self.selector, 0
         # This too is for each thread, and more threads only slow a single query down.
         faiss.omp_set_num_threads(1)
 
@@ -52,7 +51,8 @@ class FaissRetriever:
         self._searches = _Search(len(vectors))
 
     @classmethod
-    def build(cls, vectors: Floats, trials: Sequence[Trial]) -> Self:
+    def build(cls, vectors: Floats, trials: Sequence[Trial], depth: int) -> Self:
+        """`depth` is how many books a search will ask for."""
         count, size = vectors.shape
         if count > _LEAST_SCANNED and trials:
             lists, best = math.isqrt(count) // 2, [_best_unread(vectors, *trial) for trial in trials]
@@ -60,7 +60,7 @@ class FaissRetriever:
                 index = _filled(f"IVF{lists},{encoding}", vectors)
                 index.nprobe = math.ceil(lists * _LEAST_SCANNED / count)
                 while index.nprobe <= lists * _MOST_SCANNED_SHARE:
-                    if _recall(index, trials, best) >= _RECALL:
+                    if _recall(index, trials, best, depth) >= _RECALL:
                         return cls(index, vectors)
                     index.nprobe = math.ceil(index.nprobe * 1.25)
         return cls(_filled("IVF1,Flat", vectors), vectors)
@@ -82,7 +82,8 @@ class FaissRetriever:
         # A filter thins every list, and may empty all those near the query.
         probes = round(self._probes * len(allowed) / allowed_count)
         while True:
-            search.options.nprobe = min(probes, self._lists)
+            if search.probes != probes:
+                search.probes, search.options.nprobe = probes, min(probes, self._lists)
             found = self._index.search(query[None], count, params=search.options)[1][0]
             # FAISS pads a short result with -1, which NumPy would read as the last book.
             if found[-1] >= 0:
@@ -107,9 +108,9 @@ def _best_unread(vectors: Floats, query: Floats, had: Ints) -> Ints:
     return largest(scores, _RECALL_DEPTH)
 
 
-def _recall(index: faiss.Index, trials: Sequence[Trial], best: Sequence[Ints]) -> float:
+def _recall(index: faiss.Index, trials: Sequence[Trial], best: Sequence[Ints], depth: int) -> float:
     hits = sum(
-        np.isin(wanted, index.search(query[None], _SEARCH_DEPTH + len(had))[1]).sum()
+        np.isin(wanted, index.search(query[None], depth + len(had))[1]).sum()
         for (query, had), wanted in zip(trials, best, strict=True)
     )
     return float(hits / max(sum(map(len, best)), 1))

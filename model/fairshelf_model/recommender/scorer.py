@@ -15,7 +15,7 @@ from fairshelf_model.recommender.ranker import INPUTS, Ranker
 from fairshelf_model.recommender.retrieval import Retriever
 from fairshelf_model.recommender.vectors import Placed, with_placed
 
-SHORTLIST = 200
+SHORTLIST = 128
 _AVERSION = 4.0
 _FAVOUR = 20.0
 _CLOSE_KIN = 0.1
