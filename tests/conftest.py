@@ -9,6 +9,8 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=40, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+# Tests compare runs exactly, and a GPU adds its numbers in no fixed order.
+os.environ["CUDA_VISIBLE_DEVICES"] = ""
 NOTHING_MAY_SKIP = bool(os.environ.get("NOTHING_MAY_SKIP"))
 
 

@@ -7,7 +7,9 @@ four bits for each coordinate, if that is enough. The scorer uses the exact vect
 
 import math
 import threading
+from bisect import bisect_left
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -54,15 +56,15 @@ class FaissRetriever:
     def build(cls, vectors: Floats, trials: Sequence[Trial], depth: int) -> Self:
         """`depth` is how many books a search will ask for."""
         count, size = vectors.shape
-        if count > _LEAST_SCANNED and trials:
+        if count * _MOST_SCANNED_SHARE > _LEAST_SCANNED and trials:
             lists, best = math.isqrt(count) // 2, [_best_unread(vectors, *trial) for trial in trials]
             for encoding in (f"PQ{size}x4fs", "Flat"):
                 index = _filled(f"IVF{lists},{encoding}", vectors)
-                index.nprobe = math.ceil(lists * _LEAST_SCANNED / count)
-                while index.nprobe <= lists * _MOST_SCANNED_SHARE:
-                    if _recall(index, trials, best, depth) >= _RECALL:
-                        return cls(index, vectors)
-                    index.nprobe = math.ceil(index.nprobe * 1.25)
+                choices = range(math.ceil(lists * _LEAST_SCANNED / count), int(lists * _MOST_SCANNED_SHARE) + 1)
+                suffices = partial(_finds_enough, index, trials, best, depth)
+                if choices and suffices(choices[-1]):
+                    index.nprobe = choices[bisect_left(choices, True, key=suffices)]
+                    return cls(index, vectors)
         return cls(_filled("IVF1,Flat", vectors), vectors)
 
     @classmethod
@@ -108,9 +110,10 @@ def _best_unread(vectors: Floats, query: Floats, had: Ints) -> Ints:
     return largest(scores, _RECALL_DEPTH)
 
 
-def _recall(index: faiss.Index, trials: Sequence[Trial], best: Sequence[Ints], depth: int) -> float:
+def _finds_enough(index: Any, trials: Sequence[Trial], best: Sequence[Ints], depth: int, probes: int) -> bool:
+    index.nprobe = probes
     hits = sum(
-        np.isin(wanted, index.search(query[None], depth + len(had))[1]).sum()
+        np.count_nonzero(wanted[:, None] == index.search(query[None], depth + len(had))[1])
         for (query, had), wanted in zip(trials, best, strict=True)
     )
-    return float(hits / max(sum(map(len, best)), 1))
+    return bool(hits >= _RECALL * sum(map(len, best)))

@@ -32,7 +32,8 @@ _HELD_OUT = 0.15
 _LEAST_HELD_OUT = 50
 _RANKER_READERS = 20_000
 _ENOUGH_READERS = 5000
-_MOST_FOLDS = 4
+_MOST_MORE_FOLDS = 3
+_ROUNDS_IN_MORE_FOLDS = 15
 _MOST_BOOKS_SIDE_BY_SIDE = 200_000
 """With more, the memory that two networks take matters more than an idle core."""
 _GAIN_POWER = 6
@@ -110,7 +111,8 @@ def train_recommender(
 
     # A small library holds out too little to fit a ranker on, so it is split again.
     readers = int(np.count_nonzero(held_out.reader_sizes)) * config.ranker
-    splits = [split() for _ in range(min(_ENOUGH_READERS // readers, _MOST_FOLDS - 1) if readers else 0)]
+    wanted = min(_ENOUGH_READERS // readers, _MOST_MORE_FOLDS) if readers else 0
+    splits = [split() for _ in range(min(wanted, max(_ROUNDS_IN_MORE_FOLDS // len(rounds), 1)))]
     others = [(*part, generator) for part, generator in zip(splits, random.spawn(len(splits)), strict=True)]
 
     def lists_of(part: Likes, rest: Likes, random: np.random.Generator) -> _Lists:
