@@ -14,6 +14,7 @@ FILTERS = {
     "none": np.ones(BOOKS, bool),
     "a random fifth": RANDOM.random(BOOKS) < 0.2,
     "a few themes": THEME_OF < 4,
+    "half the themes": THEME_OF < 20,
     "narrow": RANDOM.random(BOOKS) < 0.01,
     "fewer than asked for": np.arange(BOOKS) < 7,
     "nothing": np.zeros(BOOKS, bool),

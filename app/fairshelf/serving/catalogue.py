@@ -13,6 +13,7 @@ from fairshelf.isbns import core, valid_isbn
 from fairshelf.serving.index import Index
 from fairshelf.serving.series import Volumes
 from fairshelf.store.books import Book, Status
+from fairshelf.text import label
 from fairshelf.works import by_work
 from fairshelf_model.arrays import Floats, Ints, Mask
 from fairshelf_model.library import Interactions
@@ -27,8 +28,25 @@ _FACTS = np.dtype(
         ("min_age", "f4"),
         ("max_age", "f4"),
         ("added_at", "i8"),
+        ("series_position", "f8"),
+        ("series", "i8"),
     ]
 )
+
+
+def _facts_of(book: Book) -> tuple[object, ...]:
+    series = hash(label(book.series)) if book.series else 0
+    return (
+        book.status,
+        book.work,
+        book.hidden,
+        book.withdrawn,
+        book.min_age,
+        book.max_age,
+        book.added_at,
+        book.series_position,
+        series,
+    )
 
 
 @dataclass(frozen=True)
@@ -51,7 +69,7 @@ class Catalogue:
         for book in changed[:edited]:
             books[book.key] = book
         facts = np.concatenate([self.facts, np.zeros(len(added), _FACTS)])
-        facts[keys] = np.fromiter(map(attrgetter(*_FACTS.names or ()), changed), _FACTS, len(changed))
+        facts[keys] = np.fromiter(map(_facts_of, changed), _FACTS, len(changed))
         # A book's id never changes.
         rows = self.rows | {book.book_id: book.key for book in added} if added else self.rows
         return Catalogue(books, rows, facts, self.index.updated(books, keys))
@@ -90,9 +108,9 @@ class Catalogue:
     @cached_property
     def ages(self) -> tuple[Floats, Floats]:
         """Each work's strictest lowest and highest age; NaN where no edition gives one."""
-        lowest, highest = np.full((2, len(self.books)), np.nan, np.float32)
-        np.fmax.at(lowest, self.work_of, self.facts["min_age"])
-        np.fmin.at(highest, self.work_of, self.facts["max_age"])
+        lowest, highest = self.facts["min_age"].copy(), self.facts["max_age"].copy()
+        np.fmax.at(lowest, self.work_of[self._merged], lowest[self._merged])
+        np.fmin.at(highest, self.work_of[self._merged], highest[self._merged])
         return lowest, highest
 
     def works(self, editions: Mask) -> Mask:
@@ -156,7 +174,7 @@ class Catalogue:
 
     @cached_property
     def volumes(self) -> Volumes:
-        return Volumes.of(self.books)
+        return Volumes.of(self.work_of, self.facts["series"], self.facts["series_position"])
 
     def _kept(self, key: Hashable, make: Callable[[], Mask]) -> Mask:
         """Most requests repeat a few filters, and on a large catalogue each takes longer to make than a list."""

@@ -70,7 +70,7 @@ def select(view: View, filters: Filters, profile: Profile, history: Interactions
     if unwanted := filters.exclude_genre + profile.excluded_genres:
         works &= ~catalogue.works_with("genre", map(label, unwanted))
     if filters.min_rating is not None:
-        works &= view.model.ledger.stars[: len(works)] >= filters.min_rating
+        works &= view.model.ledger.rated_at_least(filters.min_rating)[: len(works)]
     if filters.next_in_series:
         works &= catalogue.volumes.due(history.books[history.kinds == Kind.READ])
     matches = relevance(catalogue, filters.q) if filters.q else None

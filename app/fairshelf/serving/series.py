@@ -1,13 +1,10 @@
 """Which volume of each series a reader should have next."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
-from fairshelf.store.books import Book
-from fairshelf.text import label
 from fairshelf_model.arrays import Floats, Ints, Mask, offsets_of
 
 
@@ -25,20 +22,18 @@ class Volumes:
     """For every row. A newcomer to a series starts with its first volume, leaving prequels aside."""
 
     @classmethod
-    def of(cls, books: Sequence[Book]) -> Self:
-        numbers: dict[str, int] = {}
-        found: dict[int, tuple[int, float]] = {}
-        for book in books:
-            if book.series and book.series_position is not None and (book.key == book.work or book.work not in found):
-                found[book.work] = numbers.setdefault(label(book.series), len(numbers)), book.series_position
-        series, places = np.array(list(found.values())).reshape(-1, 2).T
+    def of(cls, work_of: Ints, series: Ints, places: Floats) -> Self:
+        """From each edition's work, a number for its series' name or zero, and its place or NaN."""
+        numbered = np.flatnonzero((series != 0) & ~np.isnan(places))
+        # The lead edition speaks for its work, or else the oldest that has a place.
+        numbered = numbered[np.argsort(work_of[numbered] != numbered, kind="stable")]
+        works, firsts = np.unique(work_of[numbered], return_index=True)
+        series, places = np.unique(series[numbered[firsts]], return_inverse=True)[1], places[numbered[firsts]]
         order = np.lexsort((places, series))
-        series, places = series[order].astype(np.int64), places[order]
-        first = np.full(len(numbers), np.inf)
-        ranks = np.where(places >= 1, places, places + 1e6)
+        works, series, places = works[order], series[order], places[order]
+        first, ranks = np.full(len(works), np.inf), np.where(places >= 1, places, places + 1e6)
         np.minimum.at(first, series, ranks)
-        works = np.array(list(found), np.int64)[order]
-        series_of, for_newcomers = np.full(len(books), -1), np.ones(len(books), bool)
+        series_of, for_newcomers = np.full(len(work_of), -1), np.ones(len(work_of), bool)
         series_of[works], for_newcomers[works] = series, ranks == first[series]
         return cls(works, offsets_of(np.bincount(series)), places, series_of, for_newcomers)
 

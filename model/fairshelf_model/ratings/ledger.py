@@ -4,12 +4,13 @@ A reader's share of the tally depends only on their own ratings and the frozen m
 change, the old share comes out and the new one goes in, and the result equals a count from scratch.
 """
 
+import math
 import threading
 from dataclasses import replace
 
 import numpy as np
 
-from fairshelf_model.arrays import Floats, Ints
+from fairshelf_model.arrays import Floats, Ints, Mask
 from fairshelf_model.library import Ratings
 from fairshelf_model.ratings.estimator import Estimator
 from fairshelf_model.ratings.summary import Summaries, summarise
@@ -24,8 +25,7 @@ class Ledger:
         self._tally, self.summaries = estimator.tally, estimator.summaries
         self._recounted: dict[int, Ratings] = {}
         self._lock = threading.Lock()
-        self.stars = _shown(self.summaries)
-        """Each book's debiased rating as answers round it, or NaN where nobody has rated it."""
+        self._thousandths = _shown(self.summaries)
 
     def of_books(self, books: Ints) -> Summaries:
         """Copies that no update is halfway through."""
@@ -34,7 +34,11 @@ class Ledger:
 
     def stars_and_counts(self, books: Ints) -> tuple[Floats, Ints]:
         with self._lock:
-            return self.stars.take(books), self.summaries["count"][books]
+            return self._thousandths.take(books) / 1000, self.summaries["count"][books]
+
+    def rated_at_least(self, stars: float) -> Mask:
+        """As answers round it."""
+        return self._thousandths >= math.ceil(round(stars * 1000, 6))
 
     def of_book(self, book: int) -> np.void:
         with self._lock:
@@ -52,7 +56,7 @@ class Ledger:
             np.concatenate([self._tally.cells, added.cells]), np.concatenate([self._tally.totals, added.totals])
         )
         self.summaries = np.concatenate([self.summaries, summarise(self._estimator.books, new_books, added)])
-        self.stars = _shown(self.summaries)
+        self._thousandths = _shown(self.summaries)
 
     def recount(self, readers: Ints, ratings: Ratings) -> None:
         """`ratings` are all that these readers now have; `readers` ascend."""
@@ -69,12 +73,14 @@ class Ledger:
         self._tally.cells[books], self._tally.totals[books] = tally.cells, tally.totals
         self._recounted.update((reader, ratings.of_reader(reader)) for reader in readers.tolist())
         with self._lock:
-            self.summaries[books], self.stars[books] = summaries, _shown(summaries)
+            self.summaries[books], self._thousandths[books] = summaries, _shown(summaries)
 
     def _counted(self, reader: int) -> Ratings:
         recounted = self._recounted.get(reader)
         return self._estimator.counted.of_reader(reader) if recounted is None else recounted
 
 
-def _shown(summaries: Summaries) -> Floats:
-    return np.where(summaries["count"] > 0, summaries["quality"].astype(np.float64).round(3), np.nan)
+def _shown(summaries: Summaries) -> Ints:
+    """In thousandths of a star, or zero where nobody has rated it: small enough to scan in a request."""
+    thousandths: Ints = np.rint(summaries["quality"].astype(np.float64) * 1000).astype(np.int16)
+    return thousandths * (summaries["count"] > 0)

@@ -85,7 +85,7 @@ class TableEmbeddings:
             if "self" in self.config.attention and len(own):
                 state = state + _softmax(own @ (state @ layer.query_key)) @ own @ layer.gated_value
             vector = vector + self.config.weight_of(depth) * state
-        return Query(vector, heard)
+        return Query(vector.astype(np.float32), heard)
 
     def compare(self, query: Query, books: Ints, own: Ints, placed: Placed) -> Floats:
         neutral, owned = (vectors_of(rows, self.vectors, placed, 0) for rows in (books, own))
