@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.common import row, table
-from benchmarks.speed import changes, commands, reads
+from benchmarks.speed import approximation, changes, commands, reads
 from benchmarks.speed.libraries import LIBRARIES
 from tests.support.installation import Installation
 from tests.support.postgres import running_cluster
@@ -14,6 +14,7 @@ from tests.support.postgres import running_cluster
 DATABASES = ("SQLite", "PostgreSQL")
 PARTS = {
     "textbook": reads.textbook,
+    "approximation": approximation.against_exact,
     "reads": reads.every_read,
     "workers": reads.two_workers,
     "retraining": reads.while_retraining,

@@ -1,0 +1,39 @@
+"""What approximate search loses. No route offers an exact search, so this calls the packages."""
+
+import numpy as np
+
+from benchmarks.common import DEPTH
+from fairshelf.serving.live import current_view
+from fairshelf.settings import Settings
+from fairshelf.store import histories
+from fairshelf.store.database import Database
+from fairshelf_model.recommender.feedback import latest
+from fairshelf_model.recommender.retrieval import ExactRetriever
+from fairshelf_model.recommender.scorer import SHORTLIST, Scorer
+
+_READERS = 500
+
+
+def against_exact(library, installation):
+    settings = Settings(**installation.settings)
+    database = Database(settings)
+    view = current_view(settings, database, needs_model=True)
+    trained, index = view.model.trained, view.model.recommender.index
+    exact = ExactRetriever(trained.recommender.embeddings.vectors)
+    scorers = [Scorer(trained.recommender, retriever) for retriever in (exact, index)]
+    places = np.random.default_rng(1).choice(len(library.readers[1]), _READERS, replace=False)
+    with database.read() as connection:
+        readers = histories.of_users(connection, [library.reader(place) for place in places])
+    database.close()
+    fantasy = view.catalogue.works_with("genre", ["fantasy"])[: trained.report.books]
+    for label, among in (("", np.ones_like(fantasy)), (", in one genre", fantasy)):
+        shares = []
+        for reader in readers:
+            taste, allowed = trained.taste_of(reader.history, reader.key), among.copy()
+            allowed[reader.history.had()] = False
+            if (taste.liking > 0).any():
+                query = scorers[0].query(latest(taste)[0]).vector
+                found = exact.search(query, DEPTH, allowed), index.search(query, SHORTLIST // 2, allowed)
+                lists = [scorer.recommend(taste, allowed, DEPTH).books for scorer in scorers]
+                shares.append([np.isin(*found).mean(), np.isin(*lists).mean()])
+        yield f"Of the exact top 20{label}: by vector, and as ranked", "{:.1%}, {:.1%}".format(*np.mean(shares, 0))
