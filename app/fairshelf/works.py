@@ -11,6 +11,7 @@ from fairshelf_model.library import Interactions, Kind
 def by_work(interactions: Interactions, work_of: Ints) -> Interactions:
     """One entry for each reader and work: their newest rating of any edition, and their newest kind but a view."""
     works = work_of.take(interactions.books, mode="clip") if len(work_of) else interactions.books[:0]
+    # Most histories hold only lead editions, and this is the quickest way to see that.
     if works.tobytes() == interactions.books.tobytes():
         return interactions
     interactions = interactions[interactions.books < len(work_of)]

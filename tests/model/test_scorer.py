@@ -1,12 +1,15 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from fairshelf_model.library import Interactions, Kind
-from fairshelf_model.recommender.feedback import liking
+from fairshelf_model.recommender.feedback import Taste, liking
 from fairshelf_model.recommender.retrieval import ExactRetriever
 from fairshelf_model.recommender.scorer import Scorer
+from fairshelf_model.recommender.vectors import Placed, with_placed
 
 
 @pytest.fixture(scope="module")
@@ -78,3 +81,26 @@ def test_a_filter_does_not_change_a_books_score(library, model, scorer):
 def test_every_read_counts_in_the_published_model(library, model):
     unrated = library.interactions[np.isnan(library.interactions.stars)]
     assert (model.recommender.popularity >= np.bincount(unrated.books, minlength=model.report.books) - 1e-3).all()
+
+
+@given(st.integers(0, 1000), st.sampled_from([0.05, 1]))
+def test_placed_books_are_retrieved_and_compared_as_if_they_had_been_trained(model, seed, share):
+    random, embeddings = np.random.default_rng(seed), model.recommender.embeddings
+    whole, books = embeddings.vectors, random.choice(len(embeddings.vectors), 40, replace=False).astype(np.int32)
+    stale, slots = whole.copy(), np.full(len(whole), -1, np.int32)
+    stale[books], slots[books] = whole[books[::-1]], np.arange(len(books))
+    placed, none = Placed(slots, books, whole[books], embeddings.pull[books]), Placed.none(whole)
+    taste = Taste(np.append(books[:2], np.int32(seed % len(whole))), np.ones(3, np.float32))
+    query, allowed = embeddings.query(taste, none), random.random(len(whole)) < share
+
+    older = replace(embeddings, vectors=stale)
+    np.testing.assert_allclose(older.query(taste, placed).vector, query.vector)
+    np.testing.assert_allclose(
+        older.compare(query, books, taste.books, placed), embeddings.compare(query, books, taste.books, none)
+    )
+    found = with_placed(
+        ExactRetriever(stale).search(query.vector, 20, allowed), query.vector, 20, allowed, stale, placed
+    )
+    assert allowed[found].all()
+    assert len(set(found)) == len(found)
+    assert set(found) >= set(ExactRetriever(whole).search(query.vector, 10, allowed))

@@ -1,9 +1,9 @@
 """The one path by which a request reaches an endpoint: its key, then its input, checked strictly.
 
-FastAPI documents endpoints from their signatures. Its own argument solver is
-bypassed, because it ignores unknown and repeated parameters, reads a body before any key is checked,
-and takes longer than a recommendation does. An endpoint takes `service`, its path parameters, and
-optionally one `query` model and one `body`.
+FastAPI documents endpoints from their signatures. Its own argument solver is bypassed, because it ignores
+unknown and repeated parameters, reads a body before any key is checked, and takes longer than a
+recommendation does. An endpoint takes `service`, its path parameters, and optionally one `query` model,
+which requests share and so must not be changed, and one `body`.
 """
 
 import inspect

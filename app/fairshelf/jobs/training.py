@@ -31,6 +31,7 @@ def train_and_publish(
     model, checksum, rejection = None, "", None
     with bundles.draft(version) as draft:
         job.report("Reading the library", 0)
+        # The catalogue's rows are let go, since the trainer needs their memory.
         change, library = attrgetter("change", "library")(take_snapshot(database))
         try:
             model = trainer.fit(library, config, draft, lambda stage, done: job.report(stage, 0.05 + 0.9 * done))

@@ -71,12 +71,8 @@ class Live:
     def follow_data(self, newcomer: LiveModel | None = None) -> None:
         with self._following, self._database.snapshot() as connection:
             view, change = self.view, read_state(connection).change
-            if (
-                change == view.change
-                and view.loaded
-                and not newcomer
-                and time.monotonic() - view.made_at < _SECONDS_OF_VIEW
-            ):
+            is_current = change == view.change and time.monotonic() - view.made_at < _SECONDS_OF_VIEW
+            if is_current and view.loaded and not newcomer:
                 return
             model, catalogue = newcomer or view.loaded, view.catalogue
             changed_books = cache(partial(books.changed_since, connection))
@@ -118,17 +114,23 @@ class Live:
         self.follow_data(newcomer)
         log.info("Serving model %s", version)
 
+    def catch_up(self) -> None:
+        """At the start, the catalogue and the model load side by side."""
+        # A large catalogue is millions of objects that stay, and each pass of the cycle collector would read them all.
+        gc.disable()
+        try:
+            with ThreadPoolExecutor(1) as background:
+                loading = background.submit(self.follow_model)
+                self.follow_data()
+                loading.result()
+            gc.freeze()
+        finally:
+            gc.enable()
+
     @contextmanager
     def following(self) -> Iterator[None]:
         """Catches up, then keeps up in two threads, so that loading a model never delays a rating."""
-        # A large catalogue is millions of objects that stay, and each pass of the cycle collector would read them all.
-        gc.disable()
-        with ThreadPoolExecutor(1) as background:
-            loading = background.submit(self.follow_model)
-            self.follow_data()
-            loading.result()
-        gc.freeze()
-        gc.enable()
+        self.catch_up()
         stop = threading.Event()
         threads = [
             threading.Thread(target=_repeat, args=(step, stop)) for step in (self.follow_data, self.follow_model)
@@ -147,9 +149,10 @@ def current_view(settings: Settings, database: Database, needs_model: bool) -> V
     """For a command, which reads the store once and does not follow it."""
     live = Live(database, Bundles(settings))
     if needs_model:
-        live.follow_model()
+        live.catch_up()
+        return live.view.with_model()
     live.follow_data()
-    return live.view.with_model() if needs_model else live.view
+    return live.view
 
 
 def _repeat(step: Callable[[], None], stop: threading.Event) -> None:

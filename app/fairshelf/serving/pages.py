@@ -61,10 +61,7 @@ def choose(view: View, allowed: Mask, ranker: Ranker, options: ListOptions) -> R
         if len(chosen) == options.n or not allowed.any():
             works, scores = np.array(list(chosen), np.int32), np.array(list(chosen.values()))
             order = np.argsort(-scores, kind="stable")
-            return Ranking(
-                works[order],
-                scores[order],
-            )
+            return Ranking(works[order], scores[order])
 
 
 def _filters_as_text(options: ListOptions) -> str:

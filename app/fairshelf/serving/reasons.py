@@ -1,6 +1,5 @@
 """Why a book is on a list, from the paths that put it there. Only the reader's own liked books are named."""
 
-from functools import cache
 from typing import Literal
 
 import numpy as np
@@ -33,7 +32,7 @@ def reasons_for(view: View, taste: Taste, works: Ints) -> list[list[Reason]]:
     own_books = [catalogue.books[row] for row in own.tolist()]
     by_series = {label(book.series): book for book in own_books if book.series}
     by_author = {label(name): book for book in own_books for name in book.authors}
-    by_genre = cache(lambda: {label(name): book for book in own_books for name in book.genres})
+    by_genre: dict[str, Book] = {}
     together = recommender.paths.read_together(own, recommender.popularity[own], works, _OFTEN)
 
     def explain(book: Book, read_with: int) -> list[Reason]:
@@ -44,8 +43,10 @@ def reasons_for(view: View, taste: Taste, works: Ints) -> list[list[Reason]]:
             found.append(_reason("same_author", f"By {author}, like", by_author[label(author)]))
         if read_with >= 0:
             found.append(_reason("often_read_with", "Often read with", catalogue.books[read_with]))
-        if not found and (genre := next((name for name in book.genres if label(name) in by_genre()), None)):
-            found.append(_reason("same_genre", f"Shelved under {genre}, like", by_genre()[label(genre)]))
+        if not found and not by_genre:
+            by_genre.update((label(name), own) for own in own_books for name in own.genres)
+        if not found and (genre := next((name for name in book.genres if label(name) in by_genre), None)):
+            found.append(_reason("same_genre", f"Shelved under {genre}, like", by_genre[label(genre)]))
         if found:
             return found
         if own_books:

@@ -78,10 +78,10 @@ def _dot(rows: Floats, row: int, query: Floats) -> np.float32:
 @njit(cache=True)
 def with_placed(found: Ints, query: Floats, count: int, allowed: Mask, trained: Floats, placed: Placed) -> Ints:
     """What an index found, and up to `count` placed books that it would have found too."""
-    floor = float(_dot(trained, int(found[-1]), query)) if len(found) == count else -np.inf
+    floor = np.inf if len(found) == count else -np.inf
     for book in found:
         # The index still holds the old vector of a book that was placed anew, and so may come up short.
-        floor = floor if placed.slots[book] < 0 else -np.inf
+        floor = min(floor, float(_dot(trained, book, query)) if placed.slots[book] < 0 else -np.inf)
     scores = np.empty(len(placed.books), np.float32)
     for slot, book in enumerate(placed.books):
         score = _dot(placed.vectors, slot, query)
