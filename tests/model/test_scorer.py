@@ -7,6 +7,8 @@ from hypothesis import strategies as st
 
 from fairshelf_model.library import Interactions, Kind
 from fairshelf_model.recommender.feedback import Taste, liking
+from fairshelf_model.recommender.paths import GRAPH
+from fairshelf_model.recommender.ranker import INPUTS
 from fairshelf_model.recommender.retrieval import ExactRetriever
 from fairshelf_model.recommender.scorer import Scorer
 from fairshelf_model.recommender.vectors import Placed, with_placed
@@ -104,3 +106,12 @@ def test_placed_books_are_retrieved_and_compared_as_if_they_had_been_trained(mod
     assert allowed[found].all()
     assert len(set(found)) == len(found)
     assert set(found) >= set(ExactRetriever(whole).search(query.vector, 10, allowed))
+
+
+@given(st.integers(0, 1000), st.sampled_from(GRAPH))
+def test_a_closer_tie_in_the_graph_never_lowers_a_score(model, seed, tie):
+    ranker = model.recommender.ranker
+    inputs = np.random.default_rng(seed).exponential(0.5, (len(INPUTS), 50)).astype(np.float32)
+    closer = inputs.copy()
+    closer[INPUTS.index(tie)] *= 2
+    assert (ranker.scores(closer) >= ranker.scores(inputs) - 1e-5).all()

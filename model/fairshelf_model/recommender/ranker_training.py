@@ -2,11 +2,12 @@
 
 import numpy as np
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from fairshelf_model.arrays import Floats
 from fairshelf_model.optimiser import Adam
 from fairshelf_model.propagation import array, tensor
+from fairshelf_model.recommender.paths import EVIDENCE, GRAPH
 from fairshelf_model.recommender.ranker import INPUTS, SUMS, Ranker, squash
 
 _HIDDEN_UNITS = 32
@@ -20,6 +21,19 @@ _OUTLYING = 0.001
 _USUAL_SUM = 0.1
 _FIRST_GUESS = {"embedding": 2.0, "co_read": 0.5, "graph_narrow": 0.7, "quality": 0.3}
 """Where training starts, and so what a library too small to train on ranks by."""
+
+
+@torch.no_grad()
+def _keep_rising(direct: Tensor, hidden: Tensor, output: Tensor) -> None:
+    """A shared author or series may never lower a score.
+
+    Where every close tie comes with co-reading, the ranker would learn that a tie without it is a bad sign,
+    and then bury the sequels of any book that nobody had read.
+    """
+    signs, ties = 1 - 2 * (torch.arange(len(output)) % 2), slice(len(EVIDENCE) - len(GRAPH), len(EVIDENCE))
+    direct[ties].clamp_(min=0)
+    output.mul_(signs).clamp_(min=0).mul_(signs)
+    hidden[:, ties].mul_(signs[:, None]).clamp_(min=0).mul_(signs[:, None])
 
 
 def fit_ranker(inputs: Floats, gains: Floats, present: Floats) -> Ranker:
@@ -50,6 +64,7 @@ def fit_ranker(inputs: Floats, gains: Floats, present: Floats) -> Ranker:
         (-(scores.log_softmax(1) * targets[lists]).sum() / _LISTS_IN_STEP).backward()
         for optimiser in optimisers:
             optimiser.step(_LEARNING_RATE * min(1, 2 * (1 - step / steps)))
+        _keep_rising(direct, hidden.weight, output)
 
     weights = hidden.weight / spread
     return Ranker(

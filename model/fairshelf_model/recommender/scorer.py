@@ -78,7 +78,8 @@ class Scorer:
             books = largest(appeal, shortlist, allowed)
             scores = appeal[books]
         elif ranker is None:
-            books = self._retrieve(query, shortlist, allowed)
+            # With no paths to add to it, a reader-neutral search has to reach further.
+            books = self._retrieve(query, 2 * shortlist, allowed)
             scores = embeddings.compare(query, books, liked.books[:0], self.placed)[0]
         else:
             retrieved = self._retrieve(query, shortlist // 2, allowed)
