@@ -10,6 +10,8 @@ from fairshelf_model.recommender.scorer import SHORTLIST
 from fairshelf_model.recommender.vectors import Placed
 
 _TRIAL_READERS = 500
+_RECALL_BESIDE_PATHS = 0.99
+_RECALL_ALONE = 0.999
 
 
 def build_index(model: Model, interactions: Interactions) -> FaissRetriever:
@@ -20,4 +22,5 @@ def build_index(model: Model, interactions: Interactions) -> FaissRetriever:
         liked, _ = latest(model.taste_of(history, reader))
         if len(liked.books):
             trials.append((embeddings.query(liked, placed).vector, history.had()))
-    return FaissRetriever.build(embeddings.vectors, trials, SHORTLIST // 2)
+    recall = _RECALL_BESIDE_PATHS if model.recommender.ranker else _RECALL_ALONE
+    return FaissRetriever.build(embeddings.vectors, trials, SHORTLIST // 2, recall)

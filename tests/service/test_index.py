@@ -24,7 +24,7 @@ FILTERS = {
 @pytest.fixture(scope="module")
 def index(tmp_path_factory):
     path = tmp_path_factory.mktemp("índice") / "books.faiss"
-    FaissRetriever.build(VECTORS, [(query, np.zeros(0, int)) for query in QUERIES[:300]], 100).save(path)
+    FaissRetriever.build(VECTORS, [(query, np.zeros(0, int)) for query in QUERIES[:300]], 100, 0.99).save(path)
     return FaissRetriever.load(path, VECTORS)
 
 

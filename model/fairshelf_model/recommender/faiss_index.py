@@ -20,7 +20,6 @@ from numba import njit
 from fairshelf_model.arrays import Floats, Ints, Mask, offsets_of
 from fairshelf_model.recommender.largest import largest
 
-_RECALL = 0.99
 _RECALL_DEPTH = 20
 _LEAST_SCANNED = 2500
 """Reading fewer books saves no time worth having, so a small library's search is exact."""
@@ -63,15 +62,17 @@ class FaissRetriever:
         self._probe(index.nprobe)
 
     @classmethod
-    def build(cls, vectors: Floats, trials: Sequence[Trial], depth: int) -> Self:
-        """`depth` is how many books a search will ask for."""
+    def build(cls, vectors: Floats, trials: Sequence[Trial], depth: int, recall: float) -> Self:
+        """A search for `depth` books will hold at least `recall` of the trials' best."""
         count, size = vectors.shape
         if count * _MOST_SCANNED_SHARE > _LEAST_SCANNED and trials:
             lists, best = round(count**0.8 / 32), [_best_unread(vectors, *trial) for trial in trials]
             choices = range(math.ceil(lists * _LEAST_SCANNED / count), math.ceil(lists * _MOST_SCANNED_SHARE) + 1)
             for encoding in (f"PQ{size}x4fs", "Flat"):
                 retriever = cls(_filled(f"IVF{lists},{encoding}", vectors), vectors)
-                if (probes := _least(choices, partial(retriever._finds_enough, trials, best, depth))) is not None:
+                if (
+                    probes := _least(choices, partial(retriever._finds_enough, trials, best, depth, recall))
+                ) is not None:
                     retriever._probe(probes)
                     return retriever
         return cls(_filled("IVF1,Flat", vectors), vectors)
@@ -107,9 +108,11 @@ class FaissRetriever:
         self._scanned = len(self._vectors) * lists / len(self._centres)
         self._narrow = min(_NARROW * len(self._vectors), self._scanned)
 
-    def _finds_enough(self, trials: Sequence[Trial], best: Sequence[Ints], depth: int, probes: int) -> bool:
+    def _finds_enough(
+        self, trials: Sequence[Trial], best: Sequence[Ints], depth: int, recall: float, probes: int
+    ) -> bool:
         self._probe(probes)
-        misses, allowance = 0, (1 - _RECALL) * sum(map(len, best))
+        misses, allowance = 0, (1 - recall) * sum(map(len, best))
         for (query, had), wanted in zip(trials, best, strict=True):
             allowed = np.ones(len(self._vectors), bool)
             allowed[had] = False
