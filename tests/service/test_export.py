@@ -37,6 +37,15 @@ def test_a_live_store_moves_whole_between_databases(trained, client, cluster, tm
     post(restored, "new", "0140328726", rating=5)
 
 
+def test_postgresql_knows_the_shape_of_what_was_imported(cluster, tmp_path, write):
+    installation = Installation(tmp_path / "home", database_url=cluster.new_database())
+    installation.run("import", "interactions", write("user_id,book_id\nada,matilda\nada,holes\n"))
+    database = open_database(Settings(**installation.settings))
+    with database.read() as connection:
+        assert connection.scalar(sa.text("SELECT reltuples FROM pg_class WHERE relname = 'interactions'")) == 2
+    database.close()
+
+
 def test_sheets_hold_no_formula_and_read_back_unchanged(trained, client, tmp_path):
     client.put("/books/-1", json={"title": "=SUM(A1)", "authors": ["@me, Jr."], "series": "'+x", "year": -750})
     post(client, "=ada", "-1", rating=4.3, timestamp="2024-01-01T10:00:00.123456Z")

@@ -63,6 +63,7 @@ def import_store(database: Database, bundles: Bundles, folder: Path, progress: P
                 bundles.check(draft, row)
                 bundles.publish(draft, row.version)
             models.add(connection, row)
+    database.refresh_statistics()
     counts: dict[str, int] = contents["rows"]
     return counts
 

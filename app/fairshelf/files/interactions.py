@@ -78,6 +78,8 @@ def import_interactions(database: Database, content: bytes, options: ImportOptio
         for connection, chunk in in_chunks(database, counts, _ROWS_IN_CHUNK, options, progress):
             anonymous.add(connection, chunk.rows())
         summary.notes.append(f"{len(loans):,} anonymous loans count for popularity only.")
+    if summary.added and not options.dry_run:
+        database.refresh_statistics()
     return summary
 
 

@@ -104,6 +104,12 @@ class Database:
                 connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_WRITE_LOCK})")
             yield connection
 
+    def refresh_statistics(self) -> None:
+        """After a bulk load. Until PostgreSQL has seen how few rows a reader has, it reads histories very slowly."""
+        if not self.is_local:
+            with self.read() as connection:
+                connection.exec_driver_sql("ANALYZE books, readers, interactions")
+
     @contextmanager
     def _turn(self) -> Iterator[None]:
         """SQLite's waiters poll, and would starve behind an import's chunks; these locks hand over in turn."""
