@@ -34,7 +34,7 @@ def liking(interactions: Interactions, bias: Floats | float) -> Floats:
 
 
 def latest(taste: Taste) -> tuple[Taste, Taste]:
-    """The likes and the dislikes that count."""
+    """The likes and the dislikes that count, each newest first."""
     books, weights, likes = _latest(taste.books, taste.liking)
     return Taste(books[:likes], weights[:likes], taste.reader), Taste(books[likes:], weights[likes:], taste.reader)
 
