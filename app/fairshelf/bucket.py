@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 from pathlib import Path
+from typing import Any
 
 from fairshelf.errors import InvalidError, UnavailableError
 
@@ -15,13 +16,13 @@ class Bucket:
             from obstore.store import S3Store
         except ImportError:
             raise InvalidError("S3 needs its driver. Install Fairshelf with the s3 extra.") from None
+        endpoint = os.environ.get("AWS_ENDPOINT_URL") or os.environ.get("AWS_ENDPOINT", "")
+        defaults = {"allow_http": str(endpoint.startswith("http:")).lower(), "timeout": "10m"}
+        options: Any = {name: os.environ.get(f"AWS_{name.upper()}") or value for name, value in defaults.items()}
         with _reaching():
             self._store = S3Store.from_url(
                 url,
-                client_options={
-                    "allow_http": os.environ.get("AWS_ENDPOINT_URL", "").startswith("http:"),
-                    "timeout": "10m",
-                },
+                client_options=options,
                 retry_config={"max_retries": 3, "retry_timeout": timedelta(seconds=20)},
             )
 

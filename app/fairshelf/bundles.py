@@ -1,22 +1,25 @@
 """Where model bundles are kept: a folder, or a bucket with a copy in the home folder."""
 
-import fcntl
 import os
 import shutil
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from fairshelf.bucket import Bucket
-from fairshelf.errors import ConflictError
+from fairshelf.errors import ConflictError, UnavailableError
+from fairshelf.locks import lock_file
 from fairshelf.settings import Settings
 from fairshelf.store import models
 from fairshelf.store.database import Database
 from fairshelf.store.models import ModelRow
 from fairshelf.store.state import read_state
 from fairshelf_model import bundle
+from fairshelf_model.model import Model
 
 _DRAFT = ".draft"
+_SECONDS_FOR_DOWNLOAD = 600
 
 
 class Bundles:
@@ -37,13 +40,11 @@ class Bundles:
         finally:
             shutil.rmtree(folder, ignore_errors=True)
 
-    def publish(self, draft: Path, version: str) -> str:
-        """Makes the bundle durable under its version, and returns its checksum."""
-        checksum = bundle.seal(draft)
+    def publish(self, draft: Path, version: str) -> None:
+        """Makes a sealed bundle durable under its version."""
         if self._bucket:
             self._bucket.upload(draft, version)
         self._install(draft, version)
-        return checksum
 
     def fetch(self, model: ModelRow) -> Path:
         """A folder that holds the bundle, checked against its checksums."""
@@ -53,7 +54,8 @@ class Bundles:
         self._root.mkdir(exist_ok=True)
         # A machine's processes share one copy, so one downloads while the others wait.
         with (self._root / "lock").open("a") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
+            if not lock_file(lock, time.monotonic() + _SECONDS_FOR_DOWNLOAD):
+                raise UnavailableError("Another process here has been downloading a model for too long. End it.")
             with suppress(ConflictError):
                 return self.check(folder, model)
             with self.draft(model.version) as draft:
@@ -64,23 +66,25 @@ class Bundles:
         return folder
 
     def check(self, folder: Path, model: ModelRow) -> Path:
-        try:
+        with _refusing(model):
             bundle.verify(folder, model.checksum)
-        except bundle.BundleError as error:
-            raise ConflictError(
-                f"Model {model.version} can't be used: {error}. Activate another, or train again."
-            ) from None
         return folder
 
+    def open(self, model: ModelRow) -> tuple[Model, Path]:
+        """The model, and the file of its index."""
+        folder = self.fetch(model)
+        with _refusing(model):
+            return bundle.read_model(folder), folder / bundle.INDEX
+
     def activate(self, database: Database, version: str | None) -> ModelRow:
-        """None is the model that was active before this one. Refuses a bundle that is damaged or not finite."""
+        """None is the model that was active before this one. Refuses a bundle that can't be served."""
         with database.read() as connection:
             if (version := version or read_state(connection).previous_model) is None:
                 raise ConflictError("There is no earlier model to go back to.")
             row = models.get(connection, version)
         if row.metrics is None:
             raise ConflictError(f"Model {version} can't be used. {row.rejection}")
-        self.fetch(row)
+        self.open(row)
         with database.write() as connection:
             models.activate(connection, version)
         return row
@@ -97,7 +101,17 @@ class Bundles:
     def _install(self, draft: Path, version: str) -> None:
         shutil.rmtree(self._root / version, ignore_errors=True)
         draft.rename(self._root / version)
-        for folder in (self._root / version, self._root):
-            descriptor = os.open(folder, os.O_RDONLY)
+        for path in (*(self._root / version).iterdir(), self._root / version, self._root):
+            descriptor = os.open(path, os.O_RDONLY)
             os.fsync(descriptor)
             os.close(descriptor)
+
+
+@contextmanager
+def _refusing(model: ModelRow) -> Iterator[None]:
+    try:
+        yield
+    except bundle.BundleError as error:
+        raise ConflictError(
+            f"Model {model.version} can't be used: {error}. Activate another, or train again."
+        ) from None

@@ -4,6 +4,8 @@ import time
 from datetime import UTC, datetime, timedelta
 
 SECOND = 1_000_000
+UNDATED = -(2**62)
+"""Stands for no time where one is needed, and comes before any."""
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 

@@ -56,7 +56,7 @@ def evaluate(database: Database, plan: Plan, progress: Progress) -> Evaluation:
     random = np.random.default_rng(plan.config.seed)
     with tempfile.TemporaryDirectory() as folder, start_trainer() as trainer:
         snapshot = take_snapshot(database)
-        catalogue = Catalogue().updated(snapshot.books)
+        catalogue = Catalogue().updated(snapshot.books, snapshot.has_catalogue)
         known, held_out = _split(database, snapshot, catalogue, plan, random)
         targets = wanted(held_out)
         targets = targets[catalogue.listed[targets.books]]
@@ -65,7 +65,7 @@ def evaluate(database: Database, plan: Plan, progress: Progress) -> Evaluation:
         library = replace(snapshot.library, interactions=known)
         trained = trainer.fit(library, plan.config, Path(folder), lambda stage, done: progress(stage, 0.7 * done))
         index = build_index(trained, known)
-        model = LiveModel.of("evaluation", trained, index, snapshot.change)
+        model = LiveModel.of("evaluation", trained, index, snapshot.change).with_works(catalogue.work_of)
         view = View(snapshot.change, catalogue, model)
 
         def ours(reader: int, history: Interactions, count: int) -> Ints:

@@ -13,6 +13,9 @@ LIST_SEPARATOR = "|"
 CLOCK_TOLERANCE = timedelta(minutes=5)
 ZONELESS_TOLERANCE = timedelta(hours=14)
 """A time with no zone is read as UTC, and may be this far ahead in its own."""
+EARLIEST = datetime(1000, 1, 1, tzinfo=UTC)
+"""Programs write the year 1 for no date at all."""
+TOO_EARLY = "is before the year 1000; leave it out if it isn't known"
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
@@ -60,6 +63,8 @@ def _check_time(value: datetime) -> datetime:
     value = value if value.tzinfo else value.replace(tzinfo=UTC)
     if value > datetime.now(UTC) + tolerance:
         raise ValueError("is in the future")
+    if value < EARLIEST:
+        raise ValueError(TOO_EARLY)
     return value
 
 

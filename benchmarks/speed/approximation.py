@@ -7,9 +7,9 @@ from fairshelf.serving.live import current_view
 from fairshelf.settings import Settings
 from fairshelf.store import histories
 from fairshelf.store.database import Database
-from fairshelf_model.recommender.feedback import latest
+from fairshelf_model.constants import RECOMMENDER
 from fairshelf_model.recommender.retrieval import ExactRetriever
-from fairshelf_model.recommender.scorer import SHORTLIST, Scorer
+from fairshelf_model.recommender.scorer import Scorer
 
 _READERS = 500
 
@@ -32,8 +32,8 @@ def against_exact(library, installation):
             taste, allowed = trained.taste_of(reader.history, reader.key), among.copy()
             allowed[reader.history.had()] = False
             if (taste.liking > 0).any():
-                query = scorers[0].query(latest(taste)[0]).vector
-                found = exact.search(query, DEPTH, allowed), index.search(query, SHORTLIST // 2, allowed)
+                query = scorers[0].query(scorers[0].recommender.latest(taste)[0]).vector
+                found = exact.search(query, DEPTH, allowed), index.search(query, RECOMMENDER.shortlist // 2, allowed)
                 lists = [scorer.recommend(taste, allowed, DEPTH).books for scorer in scorers]
                 shares.append([np.isin(*found).mean(), np.isin(*lists).mean()])
         yield f"Of the exact top 20{label}: by vector, and as ranked", "{:.1%}, {:.1%}".format(*np.mean(shares, 0))

@@ -2,16 +2,17 @@
 
 import hashlib
 import json
-import os
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from pydantic import ConfigDict, TypeAdapter
 
+from fairshelf_model.bundle_checks import misfit
+from fairshelf_model.bundle_upgrades import UPGRADES
 from fairshelf_model.model import Model
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST = "manifest.json"
 INDEX = "books.faiss"
 _TREE = "model.json"
@@ -34,7 +35,7 @@ def write_model(model: Model, folder: Path) -> None:
         return node
 
     (tree,) = _CODEC.dump_python((model,))
-    (folder / _TREE).write_text(json.dumps(store(tree, "model"), indent=1), "utf-8")
+    (folder / _TREE).write_text(json.dumps({"format": FORMAT} | store(tree, "model"), indent=1), "utf-8")
 
 
 def read_model(folder: Path) -> Model:
@@ -48,17 +49,24 @@ def read_model(folder: Path) -> Model:
             raise BundleError(f"{node['array']} holds values that are not finite")
         return values
 
-    (model,) = _CODEC.validate_python((json.loads((folder / _TREE).read_bytes(), object_hook=load),))
+    try:
+        tree = json.loads((folder / _TREE).read_bytes(), object_hook=load)
+        # Format 1 gave its number only in the manifest.
+        for older in range(tree.pop("format", 1), FORMAT):
+            UPGRADES[older](tree)
+        (model,) = _CODEC.validate_python((tree,))
+        fault = misfit(model)
+    except (ValueError, LookupError, TypeError, EOFError):
+        fault = f"{_TREE} does not describe a model that this Fairshelf knows"
+    if fault:
+        raise BundleError(fault)
     return model
 
 
 def seal(folder: Path) -> str:
-    """Lists every file's checksum in the manifest, flushes all to disk, and returns the manifest's own."""
+    """Lists every file's checksum in the manifest, and returns the manifest's own."""
     files = {path.name: _checksum(path) for path in sorted(folder.iterdir()) if path.name != MANIFEST}
     (folder / MANIFEST).write_text(json.dumps({"format": FORMAT, "files": files}, indent=1), "utf-8")
-    for path in folder.iterdir():
-        with path.open("rb+") as file:
-            os.fsync(file.fileno())
     return _checksum(folder / MANIFEST)
 
 

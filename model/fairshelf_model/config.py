@@ -66,6 +66,12 @@ class RecommenderConfig(Frozen):
     max_rounds: int = Field(40, ge=1, le=1000)
     ranker: bool = True
 
+    @model_validator(mode="after")
+    def _bpr_needs_a_table(self) -> Self:
+        if self.loss == "bpr" and self.network.readers != "table":
+            raise ValueError("the bpr loss needs network.readers='table'; the paper preset has both")
+        return self
+
 
 class RatingConfig(Frozen):
     convolution: bool = True

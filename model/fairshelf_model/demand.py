@@ -1,15 +1,14 @@
 """How much each book is being read now."""
 
+import time
 from dataclasses import dataclass
 
 import numpy as np
 
 from fairshelf_model.arrays import Floats, Ints, sum_by
-from fairshelf_model.library import Interactions, Kind, Library
-
-_HALF_LIFE = 30 * 86_400
-_UNDATED_WEIGHT = 0.05
-"""An undated read counts as one of about four months ago."""
+from fairshelf_model.constants import TrendingConstants
+from fairshelf_model.library import Interactions, Kind, Library, Ratings
+from fairshelf_model.overlay import Overlay
 
 
 @dataclass(frozen=True)
@@ -18,16 +17,18 @@ class Demand:
     """The time of the latest read counted."""
     dated: Floats
     undated: Floats
+    constants: TrendingConstants
 
 
 def measure_demand(library: Library) -> Demand:
     reads = library.interactions[library.interactions.kinds == Kind.READ]
-    loans = library.anonymous
+    loans, constants = library.anonymous, TrendingConstants()
     books, times = np.append(reads.books, loans.books), np.append(reads.times, loans.times)
     counts = np.append(np.ones(len(reads)), loans.counts)
-    as_of, undated = float(np.nanmax(times, initial=0)), np.isnan(times)
-    dated = sum_by(books[~undated], (counts * _fade(as_of - times))[~undated], library.book_count)
-    return Demand(as_of, dated, sum_by(books, counts * undated, library.book_count))
+    # A read may be dated some hours ahead, and the reads that arrive until then must still count as new.
+    as_of, undated = min(float(np.nanmax(times, initial=0)), time.time()), np.isnan(times)
+    dated = sum_by(books[~undated], (counts * _fade(as_of - times, constants))[~undated], library.book_count)
+    return Demand(as_of, dated, sum_by(books, counts * undated, library.book_count), constants)
 
 
 class LiveDemand:
@@ -36,27 +37,28 @@ class LiveDemand:
     def __init__(self, trained: Demand, now: float) -> None:
         self._trained, self._loaded_at = trained, now
         self._since = np.zeros(len(trained.dated))
-        self._counted: dict[int, Interactions] = {}
+        self._counted = Overlay(Ratings(np.zeros(0, np.int32), np.zeros(0, np.int32), np.zeros(0, np.float32)))
 
     def recount(self, readers: Ints, interactions: Interactions, book_count: int) -> None:
         """`interactions` are all that these readers now have."""
-        fresh = interactions[(interactions.kinds == Kind.READ) & (interactions.times > self._trained.as_of)]
-        earlier = [self._counted.pop(reader) for reader in readers.tolist() if reader in self._counted]
+        reads = interactions[(interactions.kinds == Kind.READ) & (interactions.times > self._trained.as_of)]
+        weights = _fade(self._loaded_at - reads.times, self._trained.constants).astype(np.float32)
+        # Each read's weight is kept in the place of its stars.
+        before = self._counted.exchange(readers, Ratings(reads.readers, reads.books, weights))
         since = np.pad(self._since, (0, book_count - len(self._since)))
-        for sign, reads in ((-1, Interactions.joined([fresh[:0], *earlier])), (1, fresh)):
-            np.add.at(since, reads.books, sign * _fade(self._loaded_at - reads.times))
-        self._counted.update((reader, fresh.of_reader(reader)) for reader in np.unique(fresh.readers).tolist())
+        np.subtract.at(since, before.books, before.stars)
+        np.add.at(since, reads.books, weights)
         self._since = since
 
-    def at(self, now: float, book_count: int) -> Floats:
-        """Reads, each halving in weight every thirty days."""
-        trained, since = self._trained, self._since[:book_count]
-        demand = np.zeros(book_count)
-        demand[: len(trained.dated)] = trained.dated * _fade(now - trained.as_of) + _UNDATED_WEIGHT * trained.undated
-        demand[: len(since)] += np.maximum(since, 0) * _fade(now - self._loaded_at)
+    def at(self, now: float, work_of_row: Ints) -> Floats:
+        """Each work's reads, halving in weight with every half-life. `work_of_row` follows merges since training."""
+        trained, constants, since = self._trained, self._trained.constants, self._since[: len(work_of_row)]
+        faded = trained.dated * _fade(now - trained.as_of, constants) + constants.undated_weight * trained.undated
+        demand = sum_by(work_of_row[: len(faded)], faded, len(work_of_row))
+        demand[: len(since)] += np.maximum(since, 0) * _fade(now - self._loaded_at, constants)
         return demand
 
 
-def _fade(age: Floats | float) -> Floats:
-    weights: Floats = np.exp2(-np.asarray(age) / _HALF_LIFE)
+def _fade(age: Floats | float, constants: TrendingConstants) -> Floats:
+    weights: Floats = np.exp2(-np.asarray(age) / constants.half_life)
     return weights

@@ -5,8 +5,6 @@ import numpy as np
 from fairshelf_model.library import Interactions
 from fairshelf_model.model import Model
 from fairshelf_model.recommender.faiss_index import FaissRetriever
-from fairshelf_model.recommender.feedback import latest
-from fairshelf_model.recommender.scorer import SHORTLIST
 from fairshelf_model.recommender.vectors import Placed
 
 _TRIAL_READERS = 500
@@ -19,8 +17,8 @@ def build_index(model: Model, interactions: Interactions) -> FaissRetriever:
     placed = Placed.none(embeddings.vectors)
     for reader in np.random.default_rng(0).permutation(np.unique(interactions.readers))[:_TRIAL_READERS].tolist():
         history = interactions.of_reader(reader)
-        liked, _ = latest(model.taste_of(history, reader))
+        liked, _ = model.recommender.latest(model.taste_of(history, reader))
         if len(liked.books):
             trials.append((embeddings.query(liked, placed).vector, history.had()))
     recall = _RECALL_BESIDE_PATHS if model.recommender.ranker else _RECALL_ALONE
-    return FaissRetriever.build(embeddings.vectors, trials, SHORTLIST // 2, recall)
+    return FaissRetriever.build(embeddings.vectors, trials, model.recommender.constants.shortlist // 2, recall)

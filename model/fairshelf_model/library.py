@@ -115,6 +115,13 @@ class Loans(NamedTuple):
     counts: Floats = np.zeros(0)
 
 
+class MostRead(NamedTuple):
+    """The merged works whose most read edition is not their lead, and those editions."""
+
+    works: Ints = np.zeros(0, np.int32)
+    editions: Ints = np.zeros(0, np.int32)
+
+
 @dataclass(frozen=True)
 class Library:
     reader_count: int
@@ -124,6 +131,7 @@ class Library:
     traits: KnowledgeGraph
     """The graph and more, such as title words: what hints at how a book will be rated."""
     anonymous: Loans = field(default_factory=Loans)
+    most_read: MostRead = field(default_factory=MostRead)
 
     @property
     def book_count(self) -> int:

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 from fairshelf_model.config import TrainingConfig
 from fairshelf_model.demand import Demand
-from fairshelf_model.library import Interactions
+from fairshelf_model.library import Interactions, MostRead
 from fairshelf_model.ratings.estimator import Estimator
-from fairshelf_model.recommender.feedback import Taste, liking
+from fairshelf_model.recommender.feedback import FeedbackScale, Taste, liking
 from fairshelf_model.recommender.scorer import Recommender
 from fairshelf_model.report import Report
 
@@ -18,7 +18,9 @@ class Model:
     recommender: Recommender
     ratings: Estimator
     demand: Demand
+    feedback: FeedbackScale
+    most_read: MostRead
 
     def taste_of(self, history: Interactions, reader: int | None) -> Taste:
         """One reader's books, with each rating read against that reader's bias."""
-        return Taste(history.books, liking(history, self.ratings.reader(history).bias), reader)
+        return Taste(history.books, liking(history, self.ratings.reader(history).bias, self.feedback), reader)

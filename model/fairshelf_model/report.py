@@ -4,13 +4,22 @@ from fairshelf_model.config import Frozen
 
 
 class RankingReport(Frozen):
-    """Figures at 20 on held-out reads; None where the library is too small to hold any out."""
+    """Figures at 20, on the held-out reads of readers whom the ranker was not fitted on.
+
+    They are None where the library is too small to hold any out.
+    """
 
     readers: int = 0
     recall: float | None = None
     ndcg: float | None = None
     popular_recall: float | None = None
     popular_ndcg: float | None = None
+    knn_recall: float | None = None
+    knn_ndcg: float | None = None
+    published_recall: float | None = None
+    """With the published network in place of the validation one. It has seen these reads, so it should do better."""
+    standard_error: float | None = None
+    """Of the difference in recall from a baseline, whichever is larger."""
     curve: list[float] = []
     """The network's validation NDCG at 100 after each round."""
 

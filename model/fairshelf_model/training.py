@@ -12,7 +12,7 @@ from fairshelf_model.library import Library, Progress
 from fairshelf_model.model import Model
 from fairshelf_model.propagation import use_best_device
 from fairshelf_model.ratings.training import train_ratings
-from fairshelf_model.recommender.feedback import liking
+from fairshelf_model.recommender.feedback import SCALE, liking
 from fairshelf_model.recommender.likes import Likes
 from fairshelf_model.recommender.training import train_recommender
 from fairshelf_model.report import Report
@@ -64,4 +64,5 @@ def train(library: Library, config: TrainingConfig, progress: Progress) -> Model
         ratings=rating_report,
     )
     anonymous = sum_by(library.anonymous.books, library.anonymous.counts, library.book_count).astype(np.float32)
-    return Model(config, report, replace(recommender, anonymous_reads=anonymous), estimator, measure_demand(library))
+    recommender = replace(recommender, anonymous_reads=anonymous)
+    return Model(config, report, recommender, estimator, measure_demand(library), SCALE, library.most_read)

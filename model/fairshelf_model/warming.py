@@ -17,5 +17,5 @@ def exercise_kernels(model: Model, scorer: Scorer) -> None:
         scorer.recommend(model.taste_of(history, None), allowed, 1)
     vectors = model.recommender.embeddings.vectors
     with_placed(book, vectors[0], 1, allowed, vectors, scorer.placed)
-    model.recommender.paths.read_together(book, model.recommender.popularity[book], book, 1)
+    scorer.read_together(book, book, 1)
     best_allowed(np.zeros(1), allowed, 1)

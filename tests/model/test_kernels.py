@@ -11,7 +11,7 @@ from fairshelf_model.recommender.co_reading import count_co_reading, regress
 from fairshelf_model.recommender.feedback import Taste
 from fairshelf_model.recommender.largest import largest, leaders
 from fairshelf_model.recommender.likes import Likes
-from fairshelf_model.recommender.paths import SHARE_DAMPING
+from fairshelf_model.constants import RECOMMENDER
 
 
 @given(st.integers(0, 1000), st.integers(0, 400), st.integers(0, 40), st.sampled_from([2, 1000]))
@@ -49,7 +49,7 @@ def test_co_reading_equals_the_matrix_products():
     expected = [
         direct,
         0.3 * direct @ direct,
-        read.T @ read / (likes.popularity[:, None] + SHARE_DAMPING),
+        read.T @ read / (likes.popularity[:, None] + RECOMMENDER.share_damping),
         read.T @ (liking / readers) / books[:, None],
     ]
     offsets, columns, values = count_co_reading(likes, likes.popularity)

@@ -1,9 +1,19 @@
+from dataclasses import replace
+from typing import get_args
+
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from pydantic import ValidationError
 
+from fairshelf.jobs.gate import rejection
 from fairshelf_model import bundle
-from fairshelf_model.config import PRESETS, TrainingConfig
+from fairshelf_model.config import PRESETS, Aggregator, Attention, TrainingConfig, configure
+from fairshelf_model.recommender.learner import Learner
+from fairshelf_model.recommender.scorer import Scorer
 from fairshelf_model.training import train
+from tests.support.libraries import library_of, simulated
 
 
 def saved(model, folder):
@@ -41,3 +51,53 @@ def test_a_bundle_that_is_not_finite_is_refused(model, tmp_path):
     np.save(tmp_path / "model.recommender.popularity.npy", np.array([np.nan]))
     with pytest.raises(bundle.BundleError, match="not finite"):
         bundle.read_model(tmp_path)
+
+
+@pytest.mark.parametrize("ranker", [True, False])
+@pytest.mark.parametrize("readers", ["history", "table"])
+@pytest.mark.parametrize("loss", ["softmax", "bpr"])
+@settings(max_examples=3)
+@given(st.data())
+def test_whatever_passes_validation_trains(loss, readers, ranker, data):
+    network = {
+        name: data.draw(st.sampled_from(choices))
+        for name, choices in {
+            "layers": (1, 0, 3),
+            "neighbours": (2, 0, 64),
+            "sampling": ("rarest", "uniform"),
+            "attention": get_args(Attention)[: 2 if readers == "history" else None],
+            "aggregator": get_args(Aggregator),
+        }.items()
+    }
+    changes = {
+        "loss": loss,
+        "ranker": ranker,
+        "max_rounds": 1,
+        "network": network | {"readers": readers, "dimensions": 4},
+    }
+    try:
+        config = configure("default", {"recommender": changes, "ratings": {"factorisation": False}})
+    except ValidationError:
+        assert (loss, readers) == ("bpr", "history")
+    else:
+        assert train(library_of(simulated(40, 50)), config, lambda *_: None).report.ranking.readers
+
+
+def test_the_ranker_never_meets_its_judges_and_a_failed_last_network_is_rejected(library, model, monkeypatch):
+    asked, candidates, export = {True: set(), False: set()}, Scorer.candidates, Learner.export
+
+    def noting(scorer, liked, *arguments):
+        asked[scorer.recommender.ranker is None].add(liked.reader)
+        return candidates(scorer, liked, *arguments)
+
+    def failing_on_all_the_data(learner):
+        embeddings = export(learner)
+        is_last = learner.likes.popularity.sum() > 0.99 * model.recommender.popularity.sum()
+        return replace(embeddings, vectors=30 * np.flipud(embeddings.vectors)) if is_last else embeddings
+
+    monkeypatch.setattr(Scorer, "candidates", noting)
+    monkeypatch.setattr(Learner, "export", failing_on_all_the_data)
+    failed = train(library, TrainingConfig(), lambda *_: None)
+    assert len(asked[False]) == model.report.ranking.readers > 200
+    assert not asked[True] & asked[False]
+    assert (rejection(model), "final network" in rejection(failed)) == (None, True)

@@ -10,6 +10,7 @@ from fairshelf.settings import Settings
 from fairshelf.store.migrations import open_database
 from tests.support.installation import ADMIN_KEY, Installation, bearer
 from tests.support.postgres import find_binaries, running_cluster
+from tests.support.store import Store
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -93,3 +94,13 @@ def write(tmp_path):
         return tmp_path / name
 
     return write_file
+
+
+@pytest.fixture
+def store(database):
+    return Store(database)
+
+
+@pytest.fixture
+def lite(plain):
+    return Store(open_database(Settings(**plain.settings)))

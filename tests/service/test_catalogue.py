@@ -94,3 +94,59 @@ def test_an_unknown_book_can_be_kept_until_the_catalogue_has_it(client):
     assert "soon" not in ids(get(client, "/books/top", by="newest"))
     client.put("/books/soon", json={"title": "Soon"})
     assert get(client, "/books/top", by="newest")["items"][0].items() >= {"book_id": "soon", "rating_count": 1}.items()
+
+
+def test_editing_one_book_of_a_library_of_bare_ids_leaves_the_rest(store, empty, connect):
+    store.load("interactions", "user_id,book_id\n" + "".join(f"u{n},b{n}\n" for n in range(12)))
+    client = connect(empty)
+    client.patch("/books/b0", json={"hidden": True})
+    client.put("/books/b1", json={"title": "One"})
+    client.put("/books", json=[{"book_id": "b2", "title": "Two"}])
+    client.delete("/books/b3?with_interactions=true")
+    store.load("books", "book_id,min_age\nb4,8\n")
+    assert "stay on lists" in store.summary.lines()[1]
+    post(client, "ada", "b5", "b12")
+    client.service.live.follow_data()
+    assert set(ids(get(client, "/books", n=50))) == {f"b{n}" for n in range(13)} - {"b0", "b3"}
+
+    store.load("books", "book_id\n" + "".join(f"b{n}\n" for n in range(5, 10)))
+    client.service.live.follow_data()
+    assert set(ids(get(client, "/books", n=50))) == {f"b{n}" for n in range(10)} - {"b0", "b3"}
+    refusal(client.post("/interactions", json=[{"user_id": "ada", "book_id": "b13"}]))
+
+
+@pytest.mark.parametrize("arrival", ["file", "put", "patch"])
+def test_loans_kept_under_an_isbn_join_the_book_that_arrives_with_it(store, empty, connect, arrival):
+    client, loans = connect(empty), "user_id,isbn,rating\nada,0140328726,4\nnobody,0140328726,\nada,0439023483,\n"
+    store.load("books", "book_id,isbn\nother,0439023483\nfox,\n")
+    store.load("interactions", loans, anonymous=["nobody"])
+    client.post("/interactions?keep_unknown=true", json=[{"user_id": "bob", "book_id": "978-0-14-032872-1"}])
+    if arrival == "file":
+        store.load("books", "book_id,isbn\nfox,9780140328721\n")
+    else:
+        client.request(arrival, "/books/fox", json={"isbn": "9780140328721"})
+    assert (set(store.history("ada")), set(store.history("bob"))) == ({"fox", "other"}, {"fox"})
+    assert ids(get(client, "/books", user_id="bob")) == ["other"]
+    assert get(client, "/books/0140328726")["editions"] == ["fox"]
+    assert store.load("interactions", loans, sync=True) == (0, 0, 2)
+
+
+@pytest.mark.parametrize("new_url", ["sqlite"], indirect=True)
+def test_a_bestseller_keeps_its_place_through_a_merge_and_a_split(trained, client):
+    def places(book):
+        lists = (recommended(client, "new", n=100), ids(get(client, "/books/top", by="popularity", n=100)))
+        return [(*books, book).index(book) for books in (*lists, recommended(client, "fan", n=100))]
+
+    best = recommended(client, "new")[0]
+    post(client, "fan", *ids(get(client, f"/books/{best}/similar", n=3)))
+    before, neighbours = places(best), ids(get(client, f"/books/{best}/similar"))
+    client.put("/books/reissue", json={"title": "A reissue"})
+    client.post("/books/reissue/merge", json={"editions": [best]})
+    assert (places("reissue"), ids(get(client, "/books/reissue/similar"))) == (before, neighbours)
+
+    trained.run("train", "--config", '{"recommender": {"max_rounds": 3}}')
+    client.service.live.follow_model()
+    before = places("reissue")
+    client.post(f"/books/{best}/split")
+    assert places(best) == before
+    assert places("reissue")[:2] == [100, 100]

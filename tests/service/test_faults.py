@@ -67,24 +67,34 @@ def test_sigterm_is_a_clean_exit_with_no_child(trained):
     assert len(list((trained.home / "models").iterdir())) == 1
 
 
+def killed_at(client, folder, pattern):
+    """Kills a training while its draft holds such a file, and gives its id; or None, if the moment was missed."""
+    earlier, job_id = set(folder.glob(pattern)), retrain(client)
+    children, deadline = wait_for_trainer(client), time.monotonic() + 60
+    while not set(folder.glob(pattern)) - earlier and children[0].is_running() and time.monotonic() < deadline:
+        time.sleep(0.001)
+    for child in children:
+        with suppress(psutil.NoSuchProcess):
+            child.kill()
+    all_gone(children)
+    # A draft is renamed when it is published and removed on any orderly end, so only a kill can leave it there.
+    if set(folder.glob(pattern)) - earlier:
+        return job_id
+    finished_job(client, job_id)
+    return None
+
+
 def test_killed_training_and_twenty_swaps_fail_no_request(trained):
     folder = trained.home / "models"
-    moments = ["*.draft", "*.draft/model.json"] + [
+    moments = ["*.draft", "*.draft/books.faiss"] + [
         "*.draft/*.npy",
-        "*.draft/books.faiss",
+        "*.draft/model.json",
         "*.draft/manifest.json",
     ] * LONG
     with trained.serve() as client, under_load(client) as traffic:
         for pattern in moments:
-            earlier, job_id = set(folder.glob(pattern)), retrain(client)
-            children, deadline = wait_for_trainer(client), time.monotonic() + 60
-            while not set(folder.glob(pattern)) - earlier and children[0].is_running() and time.monotonic() < deadline:
-                time.sleep(0.001)
-            for child in children:
-                with suppress(psutil.NoSuchProcess):
-                    child.kill()
-            # A kill that comes just too late finds a whole, published model.
-            assert finished_job(client, job_id)["status"] in ("failed", "succeeded")
+            job_id = next(filter(None, (killed_at(client, folder, pattern) for _ in range(5))))
+            assert finished_job(client, job_id)["status"] == "failed"
         assert finished_job(client, retrain(client))["status"] == "succeeded"
         versions = {item["version"] for item in get(client, "/admin/models")["items"]}
         eventually(lambda: {path.name for path in folder.iterdir()} == versions)

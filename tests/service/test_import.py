@@ -15,12 +15,8 @@ from hypothesis import strategies as st
 from fairshelf import clock
 from fairshelf.errors import InvalidError
 from fairshelf.files.ages import read_ages
-from fairshelf.files.importers import IMPORTERS
-from fairshelf.files.options import ImportOptions
 from fairshelf.jobs.snapshot import take_snapshot
-from fairshelf.settings import Settings
-from fairshelf.store import books, histories, schema
-from fairshelf.store.migrations import open_database
+from fairshelf.store import census, jobs, schema
 from fairshelf.store.state import read_state
 from tests.support.calls import get, ids, post, recommended
 from tests.support.installation import eventually, finished_job
@@ -32,34 +28,6 @@ ROWS = [
 ]
 HEADER = CLEAN.split("\n")[0].split(",")
 ISBNS = ["0002005018", "0060973129", "0140328726", "0195153448", "034545104X", "0439023483"]
-
-
-class Store:
-    def __init__(self, database):
-        self.database = database
-
-    def load(self, kind, content, **options):
-        content = content if isinstance(content, bytes) else content.encode()
-        self.summary = IMPORTERS[kind](self.database, content, ImportOptions(**options), lambda *_: None)
-        return self.summary.added, self.summary.updated, self.summary.unchanged
-
-    def books(self):
-        with self.database.read() as connection:
-            return {book.book_id: book for book in books.changed_since(connection, -1)}
-
-    def history(self, user_id):
-        with self.database.read() as connection:
-            return {entry.book_id: entry for entry in histories.entries_of(connection, user_id)}
-
-
-@pytest.fixture
-def store(database):
-    return Store(database)
-
-
-@pytest.fixture
-def lite(plain):
-    return Store(open_database(Settings(**plain.settings)))
 
 
 def workbook():
@@ -159,6 +127,7 @@ def test_ages_by_genre_fill_only_gaps_and_unread_ones_are_reported(lite):
         ("interactions", "user_id,book_id,rating\na,1,3\na,2,8\n", "line 3: rating '8'.*--scale"),
         ("interactions", "user_id,book_id,date\na,1,01/02/2024\n", "--dates"),
         ("interactions", "user_id,book_id,date\na,1,2999-01-01\n", "future"),
+        ("interactions", "user_id,book_id,date\na,1,0001-01-01T00:00:00+01:00\n", "before the year 1000"),
         ("interactions", "user_id,book_id,date\na,1,March 2024\n", "can't be read"),
         ("interactions", "user_id,book_id,kind,rating\na,1,want,3\n", "can't have a rating"),
         ("interactions", "user_id,book_id\n1.23457E+13,1\n", "rounded"),
@@ -267,7 +236,7 @@ def test_a_sync_follows_the_feed_and_leaves_the_operators_and_the_apps_work(stor
     store.load("books", feed("book_id\n", "{}\n", 20))
     store.load("interactions", feed("user_id,book_id\n", "a,{}\n", 20))
     client.patch("/books/0", json={"hidden": True})
-    post(client, "a", "19", rating=5)
+    post(client, "a", "19", kind="view")
     for kind, header, row in (("books", "book_id\n", "{}\n"), ("interactions", "user_id,book_id\n", "a,{}\n")):
         with pytest.raises(InvalidError, match="--force"):
             store.load(kind, feed(header, row, 9), sync=True)
@@ -280,12 +249,15 @@ def test_a_sync_follows_the_feed_and_leaves_the_operators_and_the_apps_work(stor
 
 def test_anonymous_loans_count_for_popularity_only(plain, write, connect):
     loans = write("patron,item_id\n" + "nobody,hit\n" * 5 + "a,one\nb,one\nb,two\n")
-    for _ in range(2):
-        plain.run("import", "interactions", loans, "--anonymous", "nobody")
+    for options in ([], ["--anonymous", "nobody"], []):
+        plain.run("import", "interactions", loans, *options)
     plain.run("train")
     client = connect(plain)
     assert recommended(client, "nobody") == ids(get(client, "/books/top")) == ["hit", "one", "two"]
+    post(client, "nobody", "two")
     assert get(client, "/users/nobody/interactions")["items"] == []
+    plain.run("import", "interactions", loans, "--not-anonymous", "nobody")
+    assert ids(get(client, "/users/nobody/interactions")) == ["hit"]
 
 
 def marc_record(*fields, audience=" "):
@@ -359,3 +331,17 @@ def test_a_killed_import_is_finished_by_the_same_command(empty, write, store):
         connection.execute(sa.update(schema.jobs).values(alive_at=0))
     empty.run("import", "interactions", path)
     assert len(take_snapshot(store.database).library.interactions) == 300_000
+
+
+@pytest.mark.parametrize("stop", ["cancel", "interrupt"])
+def test_an_import_that_is_stopped_says_what_it_kept(plain, write, lite, stop):
+    path = write("user_id,book_id\n" + "".join(f"u{row // 50},b{row % 50}\n" for row in range(600_000)))
+    with plain.start("import", "interactions", path, stderr=subprocess.PIPE) as process:
+        eventually(lambda: lite.history("u0"), 60)
+        with lite.database.write() as connection:
+            jobs.cancel(connection, jobs.unfinished(connection)[0].job_id) if stop == "cancel" else process.terminate()
+        printed = process.stderr.read()
+    with lite.database.read() as connection:
+        kept, (job,) = census.take(connection, None).interactions, jobs.newest_first(connection, 1)
+    assert 0 < kept < 600_000
+    assert all(f"kept: {kept:,} rows added" in message for message in (printed, job.error))

@@ -2,11 +2,15 @@ import json
 import re
 import time
 
+import pytest
 import sqlalchemy as sa
 
+from fairshelf import clock
+from fairshelf.jobs.worker import schedule
 from fairshelf.settings import Settings
 from fairshelf.store import jobs, models, schema
 from fairshelf.store.migrations import open_database
+from fairshelf.store.state import next_change
 from tests.support.calls import get, refusal
 from tests.support.installation import ADMIN_KEY, eventually, finished_job
 
@@ -23,7 +27,11 @@ def test_asking_again_returns_the_waiting_job_and_overrides_have_bounds(empty, c
     assert client.post(f"/admin/jobs/{first}/cancel").json()["status"] == "cancelled"
     assert client.post("/admin/retrain").json()["job_id"] != first
     assert [job["status"] for job in get(client, "/admin/jobs")["items"]] == ["queued", "cancelled"]
-    for config in ({"recommender": {"network": {"dimensions": 10**6}}}, {"epochs": 3}):
+    for config in (
+        {"recommender": {"network": {"dimensions": 10**6}}},
+        {"epochs": 3},
+        {"recommender": {"loss": "bpr"}},
+    ):
         assert "config." in refusal(client.post("/admin/retrain", json={"config": config}))
 
 
@@ -65,6 +73,28 @@ def test_a_schedule_retrains_only_after_a_change(plain, write):
         assert len(get(client, "/admin/jobs")["items"]) == 2
         client.patch("/books/a", json={"title": "Edited"})
         eventually(lambda: len(get(client, "/admin/models")["items"]) == 2, 60)
+
+
+def test_by_default_a_changed_library_is_retrained_after_a_day(trained):
+    def queued(hours_ago):
+        with database.write() as connection:
+            connection.execute(sa.update(schema.jobs).values(created_at=clock.now() - hours_ago * 3600 * clock.SECOND))
+            next_change(connection)
+        schedule(database, Settings(**trained.settings))
+        with database.read() as connection:
+            return len(jobs.unfinished(connection))
+
+    database = open_database(Settings(**trained.settings))
+    assert [queued(23), queued(25)] == [0, 1]
+
+
+@pytest.mark.parametrize("new_url", ["sqlite"], indirect=True)
+def test_a_model_is_not_held_to_the_recall_of_one_trained_on_other_data(trained):
+    with open_database(Settings(**trained.settings)).write() as connection:
+        (active,) = models.newest_first(connection)
+        active.metrics["ranking"]["recall"] = 0.99
+        connection.execute(sa.update(schema.models).values(metrics=active.metrics))
+    assert "is active" in trained.run("train", "--config", json.dumps(QUICK))
 
 
 def test_migration_at_start_can_be_turned_off(empty):

@@ -6,7 +6,7 @@ from alembic import command
 from alembic.config import Config
 from alembic.script import ScriptDirectory
 
-from fairshelf.store import readers
+from fairshelf.store import readers, schema, sql
 from fairshelf.store.migrations import HEAD
 
 
@@ -39,3 +39,12 @@ def test_a_failed_transaction_leaves_nothing(database):
         fail()
     with database.write() as connection:
         assert readers.keys_of(connection, ["ada"]) == {}
+
+
+def test_rows_are_written_by_column_name(database):
+    with database.write() as connection:
+        connection.exec_driver_sql("ALTER TABLE readers ADD COLUMN added_later INTEGER")
+        sql.load(connection, schema.readers, ["change", "user_id", "key"], [(7, "ada", 0)])
+        for upsert, key in ((sql.upsert, 1), (sql.upsert_distinct, 2)):
+            upsert(connection, schema.readers, ["change", "user_id", "key"], sql.keeping, [(7, f"u{key}", key)])
+        assert readers.keys_of(connection, ["ada", "u1", "u2"]) == {"ada": 0, "u1": 1, "u2": 2}

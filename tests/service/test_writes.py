@@ -1,6 +1,7 @@
 import itertools
 import json
 from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from hypothesis import given
@@ -23,6 +24,8 @@ def test_one_bad_entry_stores_nothing(client):
         ({"kind": "want"}, "only the kind read"),
         ({"ratting": 3}, "ratting: is not a known field"),
         ({"timestamp": "2999-01-01"}, "future"),
+        ({"timestamp": "0001-01-01T00:00:00+01:00"}, "before the year 1000"),
+        ({"timestamp": "9999-12-31T23:59:59-01:00"}, "future"),
         ({"user_id": "a\x00b"}, "control"),
         ({"user_id": "\ud800"}, "JSON"),
         ({"book_id": "matildaa"}, "'matildaa'"),
@@ -71,3 +74,15 @@ def test_the_result_does_not_depend_on_the_order_of_arrival(database):
         assert history.ratings().stars.tolist() == [fields["rating"] for fields in events if "rating" in fields][-1:]
 
     check()
+
+
+def test_times_a_little_ahead_keep_their_order_and_a_timeless_event_follows_them(store, empty, connect):
+    client, now = connect(empty), datetime.now(UTC).replace(tzinfo=None)
+    newer, older = ((now + timedelta(hours=hours)).isoformat() for hours in (9, 8))
+    post(client, "ada", "b", rating=5, timestamp=newer)
+    post(client, "ada", "b", rating=1, timestamp=older)
+    store.load("interactions", f"user_id,book_id,rating,timestamp\nada,b,2,{older}\n")
+    assert store.history("ada")["b"].rating == 5
+    post(client, "ada", "b", rating=3)
+    post(client, "ada", "b", rating=5, timestamp=newer)
+    assert store.history("ada")["b"].rating == 3

@@ -21,6 +21,7 @@ async def live(service: Served) -> Health:
 
 @for_anyone.get("/health/ready")
 async def ready(service: Served) -> Health:
-    """The database answers, and a model is loaded if one was ever trained."""
+    """The database takes writes, and a model is loaded if one was ever trained."""
+    await service.check_writable()
     state = await service.read(read_state)
     return {"status": "ok", "model_version": service.live.view.model.version if state.active_model else None}

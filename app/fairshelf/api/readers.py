@@ -83,7 +83,7 @@ def list_interactions(service: Served, user_id: Id, query: Annotated[Paging, Que
     cursor = None
     if len(entries) > query.n:
         last = entries[query.n - 1]
-        moment = interactions.UNDATED if last.happened_at is None else last.happened_at
+        moment = clock.UNDATED if last.happened_at is None else last.happened_at
         cursor = cursors.encode(_PLACE.pack(moment, last.book), context)
     return {"items": [_item(entry) for entry in entries[: query.n]], "next_cursor": cursor}
 

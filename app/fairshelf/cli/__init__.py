@@ -2,14 +2,16 @@
 
 import os
 import sys
+from contextlib import suppress
+from pathlib import Path
 
 import typer
 
+import fairshelf_model
 from fairshelf.cli import demo, evaluate, export, imports, keys, migrate, models, serve, train, worker
 from fairshelf.errors import FairshelfError
 
 app = typer.Typer(
-    help="Book recommendations and debiased ratings over HTTP.",
     no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,
@@ -20,6 +22,18 @@ for command in (demo.demo, train.train, evaluate.evaluate, serve.serve, worker.w
 app.add_typer(imports.app, name="import")
 app.add_typer(export.app, name="export")
 app.add_typer(models.app, name="models")
+
+
+@app.callback()
+def _keep_compiled_code() -> None:
+    """Book recommendations and debiased ratings over HTTP."""
+    # Numba keeps it beside the source. Where that is read-only, the store's folder is the one place sure to last.
+    beside_source = Path(fairshelf_model.__file__).with_name("__pycache__")
+    if "NUMBA_CACHE_DIR" not in os.environ and not os.access(beside_source, os.W_OK | os.X_OK):
+        from fairshelf.cli.common import load_settings
+
+        with suppress(OSError):
+            os.environ["NUMBA_CACHE_DIR"] = str(load_settings().private_home() / "compiled")
 
 
 def main() -> None:

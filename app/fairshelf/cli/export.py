@@ -27,8 +27,10 @@ def store(folder: Path) -> None:
 
     settings = load_settings()
     with progress_bar("Writing") as progress:
-        counts = export_store(open_database(settings), Bundles(settings), folder, progress)
-    print(f"Wrote {counts['books']:,} books and {counts['interactions']:,} interactions to {folder}.")
+        counts, left_out = export_store(open_database(settings), Bundles(settings), folder, progress)
+    print(
+        f"Wrote {counts['books']:,} books and {counts['interactions']:,} interactions to {folder}.", *left_out, sep="\n"
+    )
 
 
 @app.command()

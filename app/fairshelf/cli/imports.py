@@ -64,7 +64,10 @@ def interactions(
         str | None, _option("LOW-HIGH", "Such as 1-10. A 0 below the scale is a read with no rating.")
     ] = None,
     dates: Dates = None,
-    anonymous: Annotated[list[str] | None, _option("ID", "A patron whose loans count for popularity only.")] = None,
+    anonymous: Annotated[
+        list[str] | None, _option("ID", "A patron whose loans count for popularity only, from now on.")
+    ] = None,
+    not_anonymous: Annotated[list[str] | None, _option("ID", "A patron who is a reader after all.")] = None,
     sync: Annotated[
         bool, typer.Option("--sync", help="Also removes imported interactions that the file lacks.")
     ] = False,
@@ -105,9 +108,8 @@ def shelf(
 
     from fairshelf.cli.common import load_settings
     from fairshelf.records import Id
-    from fairshelf.serving.catalogue import Catalogue
+    from fairshelf.serving.live import current_view
     from fairshelf.serving.shelf_matching import import_shelf
-    from fairshelf.store.books import changed_since
     from fairshelf.store.migrations import open_database
 
     try:
@@ -115,9 +117,9 @@ def shelf(
     except ValidationError as error:
         raise InvalidError(f"--user: {explain(error.errors()[0])}") from None
     options = _checked(file, skip_bad_rows, encoding=encoding, dates=dates, dry_run=dry_run)
-    database = open_database(load_settings())
-    with database.read() as connection:
-        catalogue = Catalogue().updated(changed_since(connection, -1))
+    settings = load_settings()
+    database = open_database(settings)
+    catalogue = current_view(settings, database, needs_model=False).catalogue
     _report(import_shelf(database, catalogue, user, _content(file), options, add_missing)[0], skip_bad_rows)
 
 
@@ -131,8 +133,8 @@ def store(folder: Path) -> None:
 
     settings = load_settings()
     with progress_bar("Reading") as progress:
-        counts = import_store(open_database(settings), Bundles(settings), folder, progress)
-    print(f"Restored {counts['books']:,} books and {counts['interactions']:,} interactions.")
+        counts, left_out = import_store(open_database(settings), Bundles(settings), folder, progress)
+    print(f"Restored {counts['books']:,} books and {counts['interactions']:,} interactions.", *left_out, sep="\n")
 
 
 def _import(
@@ -140,15 +142,17 @@ def _import(
 ) -> None:
     from fairshelf.cli.common import load_settings, progress_bar
     from fairshelf.files.importers import IMPORTERS
+    from fairshelf.jobs.processes import exit_on_sigterm
     from fairshelf.jobs.running import run_here
     from fairshelf.store.migrations import open_database
 
     # An import makes millions of rows and no cycles, and looking for cycles would take a third of its time.
     gc.disable()
+    exit_on_sigterm()
     options, content = _checked(file, skip_bad_rows, **given), _content(file)
     database = open_database(load_settings())
     with progress_bar("Reading") as progress, run_here(database, "import", {"what": kind}, progress) as job:
-        summary = IMPORTERS[kind](database, content, options, job.report)
+        summary = IMPORTERS[kind](database, content, options, job)
         job.result = summary.as_json()
     _report(summary, skip_bad_rows)
 

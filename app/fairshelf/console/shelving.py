@@ -76,7 +76,8 @@ def change(visit: Visit) -> Response:
                 else visit.field(name) or None
                 for name in BookFields.model_fields.keys() & visit.form.keys()
             }
-            books.describe(connection, {own_id: BookFields.model_validate(given).model_dump(exclude_unset=True)})
+            books.edit(connection, {own_id: BookFields.model_validate(given).model_dump(exclude_unset=True)})
+            editions.join_early_isbns(connection, editions.early_isbns(connection, [own_id]))
     return go_to(f"/book?id={quote(own_id, safe='')}")
 
 

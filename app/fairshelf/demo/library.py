@@ -9,6 +9,7 @@ from fairshelf.demo.simulator import Habits, Simulation, simulate
 from fairshelf.files.books import import_books
 from fairshelf.files.interactions import import_interactions
 from fairshelf.files.options import ImportOptions
+from fairshelf.files.writing import Observer
 from fairshelf.settings import Settings
 from fairshelf.store.migrations import open_database
 
@@ -41,5 +42,5 @@ def stock_demo(settings: Settings) -> str:
 def stock(settings: Settings, simulation: Simulation) -> None:
     database = open_database(settings)
     for importer, frame in ((import_books, simulation.books), (import_interactions, simulation.interactions)):
-        importer(database, frame.write_csv().encode(), ImportOptions(), lambda *_: None)
+        importer(database, frame.write_csv().encode(), ImportOptions(), Observer())
     database.close()

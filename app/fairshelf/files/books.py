@@ -12,19 +12,19 @@ from fairshelf.files.checks import check_removal
 from fairshelf.files.options import ImportOptions
 from fairshelf.files.summary import Summary
 from fairshelf.files.table import LINE, Table
-from fairshelf.files.writing import in_chunks
+from fairshelf.files.writing import ChunkWriter, Observer
 from fairshelf.records import BookRecord
-from fairshelf.store import books, sql
+from fairshelf.store import books, editions, sql
 from fairshelf.store.database import Database
-from fairshelf_model.library import Progress
 
 _BOOKS_IN_CHUNK = 5000
 
 Fields = dict[str, Any]
 
 
-def import_books(database: Database, content: bytes, options: ImportOptions, progress: Progress) -> Summary:
+def import_books(database: Database, content: bytes, options: ImportOptions, observer: Observer) -> Summary:
     summary = Summary(dry_run=options.dry_run)
+    writer = ChunkWriter(database, summary, observer)
     table = Table(content, headings.BOOKS, options, summary)
     described, lines = _read(table, options, summary)
     with database.read() as connection:
@@ -51,13 +51,15 @@ def import_books(database: Database, content: bytes, options: ImportOptions, pro
     check_removal(len(gone), len(shown), "hide {:,} of {:,} books", options)
 
     accepted = [(book_id, fields) for book_id, fields in described.items() if lines[book_id] not in summary.refusals]
-    for connection, chunk in in_chunks(database, accepted, _BOOKS_IN_CHUNK, options, progress):
+    for connection, chunk in writer.chunks(accepted, _BOOKS_IN_CHUNK):
         summary.include(books.describe(connection, dict(chunk)))
-    for connection, book_ids in in_chunks(database, gone, _BOOKS_IN_CHUNK, options, progress):
+    for connection, book_ids in writer.chunks(gone, _BOOKS_IN_CHUNK):
         books.save(
             connection,
             (book._replace(hidden=True, withdrawn=True) for book in books.by_id(connection, book_ids).values()),
         )
+    if not options.dry_run:
+        _take_in_bare_ids(writer, options)
     if options.sync:
         summary.notes.append(f"{len(gone):,} books that the file no longer has were hidden.")
     if accepted:
@@ -65,6 +67,30 @@ def import_books(database: Database, content: bytes, options: ImportOptions, pro
             f"{aged:,} of these books ({aged * 100 // len(accepted)}%) have an age. Only those are offered to children."
         )
     return summary
+
+
+def _take_in_bare_ids(writer: ChunkWriter, options: ImportOptions) -> None:
+    """Settles what becomes of the books that were known only from interactions."""
+    with writer.database.read() as connection:
+        early = editions.early_isbns(connection)
+    for connection, pairs in writer.chunks(early, _BOOKS_IN_CHUNK):
+        editions.join_early_isbns(connection, pairs)
+    if early:
+        writer.summary.notes.append(f"Loans kept under {len(early):,} ISBNs have joined their books.")
+    with writer.database.write() as connection:
+        if books.has_catalogue(connection):
+            return
+        if options.sync:
+            books.declare_catalogue(connection)
+        books.declare_catalogue_if_most_are_described(connection)
+        fate = (
+            "are now off lists, until a books file has them"
+            if books.has_catalogue(connection)
+            else "stay on lists, since they are most of the library. If this file is the whole catalogue, add --sync"
+        )
+        writer.summary.notes.append(
+            f"{books.count(connection, books.Status.MENTIONED):,} books known only by id {fate}."
+        )
 
 
 def _read(table: Table, options: ImportOptions, summary: Summary) -> tuple[dict[str, Fields], dict[str, int]]:

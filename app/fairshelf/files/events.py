@@ -8,7 +8,8 @@ from fairshelf.files.checks import accepted, check_values, distinct, refuse
 from fairshelf.files.options import ImportOptions, scale_of
 from fairshelf.files.summary import Summary
 from fairshelf.files.table import LINE, Table
-from fairshelf.records import KINDS, ZONELESS_TOLERANCE, BookId, Id
+from fairshelf.precedence import standing
+from fairshelf.records import EARLIEST, KINDS, TOO_EARLY, ZONELESS_TOLERANCE, BookId, Id
 from fairshelf_model.library import Kind
 
 _KIND_WORDS = {
@@ -59,7 +60,8 @@ def with_moments(events: pl.DataFrame, options: ImportOptions, summary: Summary)
         "is in the future",
         summary,
     )
-    return events.with_columns(moment.clip(upper_bound=now)).drop("date", "microseconds")
+    refuse(events, moment < clock.from_datetime(EARLIEST), "date", TOO_EARLY, summary)
+    return events.drop("date", "microseconds")
 
 
 def stars_of(frame: pl.DataFrame, scale: str | None, summary: Summary) -> pl.Expr:
@@ -99,9 +101,9 @@ def _compact(frame: pl.DataFrame, options: ImportOptions, summary: Summary) -> p
 
 
 def one_row_a_pair(events: pl.DataFrame, reader: str, book: str) -> pl.DataFrame:
-    """Keeps the event that the store would keep, so that a second import finds nothing to change. Sorted by pair."""
-    rated, moment = pl.col("rating").is_not_null(), pl.col("happened_at")
-    events = events.select(reader, book, "kind", "happened_at", "rating", rated_at=pl.when(rated).then(moment))
+    """Keeps the event that the store would keep, so that a second import finds nothing to change. Sorted by reader."""
+    rated = pl.col("rating").is_not_null()
+    events = events.select(reader, book, "kind", "happened_at", "rating", rated_at=pl.when(rated).then("happened_at"))
     events = events.sort(reader, book, maintain_order=True)
     follows = (
         pl.col(reader).eq_missing(pl.col(reader).shift()) & pl.col(book).eq_missing(pl.col(book).shift())
@@ -109,13 +111,13 @@ def one_row_a_pair(events: pl.DataFrame, reader: str, book: str) -> pl.DataFrame
     repeated = events.select(follows | follows.shift(-1, fill_value=False)).to_series()
     if not repeated.any():
         return events
-    standing = [pl.col("kind") != Kind.VIEW, moment, pl.col("kind")]
-    folded = (
-        events.filter(repeated)
-        .group_by(reader, book, maintain_order=True)
-        .agg(
-            pl.col("kind", "happened_at").sort_by(standing).last(),
-            pl.col("rating", "rated_at").sort_by(rated, moment, maintain_order=True).last(),
+    rivals = events.filter(repeated)
+    pairs, kinds, times, is_rated = (
+        column.to_numpy()
+        for column in rivals.select(
+            pairs=(~follows).cum_sum(), kinds="kind", times=pl.col("happened_at").fill_null(clock.UNDATED), rated=rated
         )
     )
+    by_kind, by_rating = standing(pairs, kinds, times, is_rated, times)
+    folded = rivals[by_kind].with_columns(rivals.select("rating", "rated_at")[by_rating])
     return events.filter(~repeated).merge_sorted(folded, reader)

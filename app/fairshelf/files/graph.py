@@ -11,12 +11,11 @@ from fairshelf.files.checks import accepted, check_values
 from fairshelf.files.options import ImportOptions
 from fairshelf.files.summary import Summary
 from fairshelf.files.table import Table
-from fairshelf.files.writing import in_chunks
+from fairshelf.files.writing import ChunkWriter, Observer
 from fairshelf.knowledge import BOOK_PREFIX
 from fairshelf.records import Line
 from fairshelf.store import books, triples
 from fairshelf.store.database import Database
-from fairshelf_model.library import Progress
 
 _COLUMNS = ["head", "relation", "tail"]
 _TRIPLES_IN_CHUNK = 25_000
@@ -24,8 +23,9 @@ _TRIPLES_IN_CHUNK = 25_000
 _Term = Annotated[Line, Field(max_length=220)]
 
 
-def import_graph(database: Database, content: bytes, options: ImportOptions, progress: Progress) -> Summary:
+def import_graph(database: Database, content: bytes, options: ImportOptions, observer: Observer) -> Summary:
     summary = Summary(dry_run=options.dry_run)
+    writer = ChunkWriter(database, summary, observer)
     table = Table(content, headings.GRAPH, options, summary)
     frame = table.whole()
     for column in _COLUMNS:
@@ -43,9 +43,7 @@ def import_graph(database: Database, content: bytes, options: ImportOptions, pro
     if len(known) < len(named):
         summary.notes.append(f"{len(named) - len(known):,} more books that they name are not in the store.")
 
-    for connection, chunk in in_chunks(
-        database, frame.select(_COLUMNS).sort(_COLUMNS), _TRIPLES_IN_CHUNK, options, progress
-    ):
+    for connection, chunk in writer.chunks(frame.select(_COLUMNS).sort(_COLUMNS), _TRIPLES_IN_CHUNK):
         added = triples.add(connection, chunk.rows())
         summary.include(books.Outcome(added, 0, len(chunk) - added))
     return summary

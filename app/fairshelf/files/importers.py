@@ -8,12 +8,12 @@ from fairshelf.files.graph import import_graph
 from fairshelf.files.interactions import import_interactions
 from fairshelf.files.options import ImportOptions
 from fairshelf.files.summary import Summary
+from fairshelf.files.writing import Observer
 from fairshelf.store.database import Database
-from fairshelf_model.library import Progress
 
 FileKind = Literal["books", "interactions", "graph"]
 
-IMPORTERS: dict[FileKind, Callable[[Database, bytes, ImportOptions, Progress], Summary]] = {
+IMPORTERS: dict[FileKind, Callable[[Database, bytes, ImportOptions, Observer], Summary]] = {
     "books": import_books,
     "interactions": import_interactions,
     "graph": import_graph,

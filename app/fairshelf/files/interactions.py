@@ -13,18 +13,19 @@ from fairshelf.files.events import one_row_a_pair, read_events
 from fairshelf.files.options import ImportOptions
 from fairshelf.files.summary import Summary
 from fairshelf.files.table import Table
-from fairshelf.files.writing import in_chunks
+from fairshelf.files.writing import ChunkWriter, Observer
 from fairshelf.isbns import valid_isbn
 from fairshelf.store import anonymous, books, interactions, readers
 from fairshelf.store.database import Database
-from fairshelf_model.library import Kind, Progress
+from fairshelf_model.library import Kind
 
 _ROWS_IN_CHUNK = 50_000
 _IDS_IN_CHUNK = 10_000
 
 
-def import_interactions(database: Database, content: bytes, options: ImportOptions, progress: Progress) -> Summary:
+def import_interactions(database: Database, content: bytes, options: ImportOptions, observer: Observer) -> Summary:
     summary = Summary(dry_run=options.dry_run)
+    writer = ChunkWriter(database, summary, observer)
     table = Table(content, headings.INTERACTIONS, options, summary)
     events = read_events(table, options, summary)
     summary.settle_refusals(table, options)
@@ -33,7 +34,8 @@ def import_interactions(database: Database, content: bytes, options: ImportOptio
     with database.read() as connection:
         events = _without_erased(connection, events, summary)
         own_ids = resolve_books(connection, events, named_isbn, options, summary)
-        is_anonymous = pl.col("user_id").is_in(options.anonymous)
+        nobodies = (anonymous.patrons(connection) | set(options.anonymous)) - set(options.not_anonymous)
+        is_anonymous = pl.col("user_id").is_in(list(nobodies))
         events, loans = events.filter(~is_anonymous), events.filter(is_anonymous, kind=Kind.READ)
         user_ids = distinct(events["user_id"])
         book_keys = {book.book_id: book.key for book in books.by_id(connection, list(set(own_ids.values()))).values()}
@@ -43,16 +45,18 @@ def import_interactions(database: Database, content: bytes, options: ImportOptio
             keys = {text: book_keys.get(book_id) for text, book_id in own_ids.items()}
             return frame.with_columns(book=_lookup("book_id", keys), reader=_lookup("user_id", reader_keys))
 
-        gone = _no_longer_there(connection, keyed(events), options) if options.sync else []
+        gone = _no_longer_there(connection, keyed(events), list(nobodies), options) if options.sync else []
 
+    if options.anonymous or options.not_anonymous:
+        with database.write(commit=not options.dry_run) as connection:
+            anonymous.remove_patrons(connection, options.not_anonymous)
+            anonymous.add_patrons(connection, [user_id for user_id in options.anonymous if user_id in nobodies])
     new_books = [book_id for book_id in dict.fromkeys(own_ids.values()) if book_id not in book_keys]
     new_readers = [user_id for user_id in user_ids if user_id not in reader_keys]
     for keys, new_ids, add in ((book_keys, new_books, books.mention), (reader_keys, new_readers, readers.enrol)):
         if options.dry_run:
             keys |= {name: -place for place, name in enumerate(new_ids, 1)}
-        for connection, batch in (
-            () if options.dry_run else in_chunks(database, new_ids, _IDS_IN_CHUNK, options, progress)
-        ):
+        for connection, batch in () if options.dry_run else writer.chunks(new_ids, _IDS_IN_CHUNK):
             keys |= add(connection, batch)
 
     count, rows = len(events), one_row_a_pair(keyed(events), "reader", "book")
@@ -61,10 +65,10 @@ def import_interactions(database: Database, content: bytes, options: ImportOptio
     if options.dry_run:
         is_new = (pl.col("reader") < 0) | (pl.col("book") < 0)
         rows, summary.added = rows.filter(~is_new), len(rows.filter(is_new))
-    for connection, chunk in in_chunks(database, rows, _ROWS_IN_CHUNK, options, progress):
+    for connection, chunk in writer.chunks(rows, _ROWS_IN_CHUNK):
         columns = chunk.with_columns(arrived_at=clock.now(), from_file=True).select(interactions.Row._fields)
         summary.include(interactions.merge_distinct(connection, columns.rows(), chunk["reader"].unique().to_list()))
-    for connection, pairs in in_chunks(database, gone, _IDS_IN_CHUNK, options, progress):
+    for connection, pairs in writer.chunks(gone, _IDS_IN_CHUNK):
         interactions.remove_pairs(connection, pairs)
     if options.sync:
         summary.notes.append(f"{len(gone):,} imported interactions that the file no longer has were removed.")
@@ -72,12 +76,14 @@ def import_interactions(database: Database, content: bytes, options: ImportOptio
         counts = (
             keyed(loans)
             .filter(pl.col("book") >= 0)
-            .group_by("book", pl.col("happened_at").fill_null(interactions.UNDATED))
+            .group_by("book", pl.col("happened_at").fill_null(clock.UNDATED))
             .len()
         )
-        for connection, chunk in in_chunks(database, counts, _ROWS_IN_CHUNK, options, progress):
+        for connection, chunk in writer.chunks(counts, _ROWS_IN_CHUNK):
             anonymous.add(connection, chunk.rows())
-        summary.notes.append(f"{len(loans):,} anonymous loans count for popularity only.")
+        summary.notes.append(
+            f"{len(loans):,} anonymous loans, under {quoted(distinct(loans['user_id']))}, count for popularity only."
+        )
     if summary.added and not options.dry_run:
         database.refresh_statistics()
     return summary
@@ -130,11 +136,12 @@ def _without_erased(connection: sa.Connection, events: pl.DataFrame, summary: Su
 
 
 def _no_longer_there(
-    connection: sa.Connection, keyed: pl.DataFrame, options: ImportOptions
+    connection: sa.Connection, keyed: pl.DataFrame, nobodies: Sequence[str], options: ImportOptions
 ) -> Sequence[tuple[int, int]]:
     """Only what files brought: a feed knows nothing of the ratings that an app has sent."""
     schema = {"reader": pl.Int32, "book": pl.Int32}
     stored = pl.concat(pl.DataFrame(pairs, schema, orient="row") for pairs in interactions.imported_pairs(connection))
+    stored = stored.filter(~pl.col("reader").is_in(list(readers.keys_of(connection, nobodies).values())))
     gone = stored.join(keyed, on=list(schema), how="anti")
     check_removal(len(gone), len(stored), "remove {:,} of {:,} imported interactions", options)
     return gone.rows()

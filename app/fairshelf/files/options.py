@@ -35,7 +35,10 @@ class ImportOptions(Record):
         None, description="Such as 1-10. A 0 below the scale is a read with no rating."
     )
     dates: Literal["day-first", "month-first"] | None = None
-    anonymous: list[Id] = Field([], max_length=100, description="Patron ids whose loans count for popularity only.")
+    anonymous: list[Id] = Field(
+        [], max_length=100, description="Patron ids whose loans count for popularity only, from now on."
+    )
+    not_anonymous: list[Id] = Field([], max_length=100, description="Patron ids that are readers after all.")
     sync: bool = Field(False, description="Also hides the books, or removes the interactions, that the file lacks.")
     force: bool = Field(False, description="Goes ahead with what looks like a mix-up.")
     skip_bad_rows: bool = Field(False, description="Takes the good rows of a file that has bad ones.")

@@ -1,13 +1,13 @@
 """Commits an import in short transactions, so that HTTP writes get their turn."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar
 
 import sqlalchemy as sa
 
-from fairshelf.files.options import ImportOptions
+from fairshelf.files.summary import Summary
 from fairshelf.store.database import Database
-from fairshelf_model.library import Progress
 
 
 class Sliceable(Protocol):
@@ -18,11 +18,26 @@ class Sliceable(Protocol):
 T = TypeVar("T", bound=Sliceable)
 
 
-def in_chunks(
-    database: Database, rows: T, size: int, options: ImportOptions, progress: Progress
-) -> Iterator[tuple[sa.Connection, T]]:
-    """A dry run does the same work and rolls each chunk back, so its counts are the real ones."""
-    for start in range(0, len(rows), size):
-        progress("Writing", start / len(rows))
-        with database.write(commit=not options.dry_run) as connection:
-            yield connection, rows[start : start + size]
+class Observer:
+    """Is told how an import is going. This one does nothing with it."""
+
+    def report(self, stage: str, done: float) -> None:
+        pass
+
+    def record(self, connection: sa.Connection, summary: Summary) -> None:
+        """Called in each chunk's transaction, so that a record of what was stored is never behind or ahead of it."""
+
+
+@dataclass(frozen=True)
+class ChunkWriter:
+    database: Database
+    summary: Summary
+    observer: Observer
+
+    def chunks(self, rows: T, size: int) -> Iterator[tuple[sa.Connection, T]]:
+        """A dry run does the same work and rolls each chunk back, so its counts are the real ones."""
+        for start in range(0, len(rows), size):
+            self.observer.report("Writing", start / len(rows))
+            with self.database.write(commit=not self.summary.dry_run) as connection:
+                yield connection, rows[start : start + size]
+                self.observer.record(connection, self.summary)

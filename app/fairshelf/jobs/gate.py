@@ -1,26 +1,23 @@
-"""Whether a new model may go live by itself."""
+"""Whether a new model may go live by itself. It is judged against baselines on its own data, never an older model's."""
 
-from fairshelf.store.models import ModelRow
-from fairshelf_model.config import TrainingConfig
 from fairshelf_model.model import Model
-from fairshelf_model.report import Report
 
-_ENOUGH_READERS = 200
-_SHARE_OF_POPULARITY = 0.8
-_SHARE_OF_ACTIVE = 0.7
+_FEWEST_READERS = 30
+_SHARE_OF_BASELINE = 0.8
+_STANDARD_ERRORS = 3
 
 
-def rejection(model: Model, active: ModelRow | None) -> str | None:
-    new = model.report.ranking
-    if new.readers < _ENOUGH_READERS or new.recall is None:
+def rejection(model: Model) -> str | None:
+    report = model.report.ranking
+    if report.readers < _FEWEST_READERS:
         return None
-    if new.popular_recall and new.recall < _SHARE_OF_POPULARITY * new.popular_recall:
-        return f"Its validation recall, {new.recall:.3f}, loses clearly to popularity's {new.popular_recall:.3f}."
-    # The paper's preset is known to be weaker, so choosing it is no regression.
-    if active is None or TrainingConfig.model_validate(active.config).recommender.loss != model.config.recommender.loss:
-        return None
-    # The active model has since seen this validation data, so its recorded figure is the fair one.
-    old = Report.model_validate(active.metrics).ranking
-    if old.readers >= _ENOUGH_READERS and old.recall and new.recall < _SHARE_OF_ACTIVE * old.recall:
-        return f"Its validation recall, {new.recall:.3f}, is far below the active model's {old.recall:.3f}."
+    baselines = {"popularity": report.popular_recall}
+    # The paper's model is known to be weaker than item-kNN, so choosing it is no failure.
+    if model.config.recommender.loss != "bpr":
+        baselines["item-kNN"] = report.knn_recall
+    name, best = max(((name, recall or 0) for name, recall in baselines.items()), key=lambda pair: pair[1])
+    floor = min(_SHARE_OF_BASELINE * best, best - _STANDARD_ERRORS * (report.standard_error or 0))
+    for whose, recall in (("Its", report.recall), ("Its final network's", report.published_recall)):
+        if recall is not None and recall < floor:
+            return f"{whose} validation recall, {recall:.3f}, loses clearly to {name}'s {best:.3f} on the same readers."
     return None

@@ -31,4 +31,4 @@ if __name__ == "__main__":
             with database.read() as connection:
                 content = jobs.upload_of(connection, job.job_id)
             options = ImportOptions.model_validate(claimed.options["options"])
-            job.result = IMPORTERS[claimed.options["what"]](database, content, options, job.report).as_json()
+            job.result = IMPORTERS[claimed.options["what"]](database, content, options, job).as_json()

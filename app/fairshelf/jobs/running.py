@@ -6,7 +6,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
+import sqlalchemy as sa
+
 from fairshelf.errors import ConflictError, FairshelfError, UnavailableError
+from fairshelf.files.summary import Summary
+from fairshelf.files.writing import Observer
 from fairshelf.store import jobs
 from fairshelf.store.database import Database
 from fairshelf_model.library import Progress
@@ -14,7 +18,7 @@ from fairshelf_model.library import Progress
 _SECONDS_BETWEEN_REPORTS = 0.5
 
 
-class RunningJob:
+class RunningJob(Observer):
     def __init__(self, job_id: str, observer: Progress) -> None:
         self.job_id, self._observer = job_id, observer
         self.state = "Starting", 0.0
@@ -26,6 +30,10 @@ class RunningJob:
             raise ConflictError("The job was stopped.")
         self.state = stage, done
         self._observer(stage, done)
+
+    def record(self, connection: sa.Connection, summary: Summary) -> None:
+        if not jobs.record_stored(connection, self.job_id, {"added": summary.added, "updated": summary.updated}):
+            raise ConflictError("The job was stopped.")
 
 
 @contextmanager
@@ -44,8 +52,18 @@ def running(database: Database, job_id: str, observer: Progress = lambda *_: Non
         with database.write() as connection:
             jobs.finish(connection, job_id, "succeeded", result=job.result)
     except BaseException as error:
+        ended_job = None
         with suppress(UnavailableError, OSError), database.write() as connection:
             jobs.finish(connection, job_id, "failed", error=_cause(error))
+            ended_job = jobs.get(connection, job_id)
+        if (
+            ended_job
+            and ended_job.result
+            and ended_job.error
+            and isinstance(error, FairshelfError | KeyboardInterrupt | SystemExit)
+        ):
+            # Its message also says what was stored before it ended.
+            raise ConflictError(ended_job.error) from None
         raise
     finally:
         ended.set()
@@ -72,4 +90,4 @@ def _cause(error: BaseException) -> str:
         return str(error)
     if isinstance(error, Exception):
         return f"An unexpected {type(error).__name__}; the worker's log has the details."
-    return "It was interrupted. Start the job again."
+    return "It was interrupted."

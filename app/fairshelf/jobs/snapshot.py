@@ -11,19 +11,20 @@ from fairshelf.store.books import Book
 from fairshelf.store.database import Database
 from fairshelf.store.schema import readers
 from fairshelf.store.state import read_state
-from fairshelf.works import by_work
+from fairshelf.works import by_work, most_read_editions
 from fairshelf_model.library import Library
 
 
 class Snapshot(NamedTuple):
     change: int
     books: list[Book]
+    has_catalogue: bool
     library: Library
 
 
 def take_snapshot(database: Database) -> Snapshot:
     with database.snapshot() as connection:
-        change = read_state(connection).change
+        state = read_state(connection)
         catalogue = books.changed_since(connection, -1)
         reader_count = sql.next_key(connection, readers)
         interactions = histories.of_everyone(connection)
@@ -33,4 +34,6 @@ def take_snapshot(database: Database) -> Snapshot:
     if not catalogue:
         raise ConflictError("There are no books to learn from. Run `fairshelf import books FILE` first.")
     graphs = build_graphs(catalogue, imported)
-    return Snapshot(change, catalogue, Library(reader_count, by_work(interactions, work_of), *graphs, loans))
+    most_read = most_read_editions(interactions, work_of)
+    library = Library(reader_count, by_work(interactions, work_of), *graphs, loans, most_read)
+    return Snapshot(state.change, catalogue, state.has_catalogue, library)

@@ -14,7 +14,6 @@ from fairshelf.jobs.trainer_link import DivergedError, Trainer
 from fairshelf.store import jobs, models
 from fairshelf.store.database import Database
 from fairshelf.store.models import ModelRow
-from fairshelf.store.state import read_state
 from fairshelf_model import bundle
 from fairshelf_model.config import TrainingConfig
 from fairshelf_model.indexing import build_index
@@ -40,11 +39,11 @@ def train_and_publish(
         if model:
             job.report("Publishing", 0.95)
             build_index(model, library.interactions).save(draft / bundle.INDEX)
-            checksum = bundles.publish(draft, version)
+            checksum = bundle.seal(draft)
+            bundles.publish(draft, version)
 
     with database.write() as connection:
-        active = read_state(connection).active_model
-        reason = gate.rejection(model, models.get(connection, active) if active else None) if model else rejection
+        reason = gate.rejection(model) if model else rejection
         metrics = model.report.model_dump() if model else None
         row = ModelRow(version, clock.now(), change, checksum, config.model_dump(), metrics, reason)
         if not jobs.finish(

@@ -2,6 +2,7 @@
 
 import logging
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
@@ -12,22 +13,25 @@ from fairshelf import clock
 from fairshelf.errors import UnavailableError
 from fairshelf.jobs.processes import spawn
 from fairshelf.settings import Settings
-from fairshelf.store import jobs, models
+from fairshelf.store import jobs, models, sql
 from fairshelf.store.database import Database
 from fairshelf.store.jobs import Job
 from fairshelf.store.state import read_state
 from fairshelf_model.config import PRESETS
 
 _SECONDS_BETWEEN_LOOKS = 0.25
+_SECONDS_BETWEEN_SCHEDULING = 60
 
 log = logging.getLogger(__name__)
 
 
 def work(settings: Settings, database: Database, stop: threading.Event) -> None:
+    next_look = 0.0
     while not stop.wait(_SECONDS_BETWEEN_LOOKS):
         try:
-            if settings.retrain_every_hours:
-                _schedule(database, settings.retrain_every_hours)
+            if settings.retrain_every_hours and time.monotonic() > next_look:
+                schedule(database, settings)
+                next_look = time.monotonic() + min(settings.retrain_every_hours * 3600, _SECONDS_BETWEEN_SCHEDULING)
             if job := _claim(database):
                 _run(settings, database, job, stop)
         except Exception as error:
@@ -47,14 +51,21 @@ def worker_in_background(settings: Settings, database: Database) -> Iterator[Non
         thread.join()
 
 
-def _schedule(database: Database, hours: float) -> None:
+def schedule(database: Database, settings: Settings) -> None:
     """Queues a training like the active model's, if the last was long enough ago and the data has changed since."""
 
     def due(connection: sa.Connection) -> dict[str, Any] | None:
         state, last = read_state(connection), jobs.newest_first(connection, 1, "train")
-        if last and (last[0].finished_at is None or clock.now() - last[0].created_at < hours * 3600 * clock.SECOND):
+        published = models.newest_first(connection)
+        # With no schedule asked for, a library that is still being stocked is left to train its first model itself.
+        if not published and "retrain_every_hours" not in settings.model_fields_set:
             return None
-        if state.change <= max((row.change for row in models.newest_first(connection)), default=0):
+        # A restored store has its models, but no history of jobs.
+        latest = last[0].created_at if last else published[0].created_at if published else 0
+        is_recent = sql.now(connection) - latest < settings.retrain_every_hours * 3600 * clock.SECOND
+        if is_recent or (last and last[0].finished_at is None):
+            return None
+        if state.change <= max((row.change for row in published), default=0):
             return None
         return (
             models.get(connection, state.active_model).config if state.active_model else PRESETS["default"].model_dump()
@@ -71,9 +82,8 @@ def _schedule(database: Database, hours: float) -> None:
 def _claim(database: Database) -> Job | None:
     # Looking needs no lock, and nearly always finds nothing.
     with database.read() as connection:
-        unfinished = jobs.unfinished(connection)
-    if not any(job.status == "queued" or jobs.is_abandoned(job) for job in unfinished):
-        return None
+        if not any(job.status == "queued" or jobs.is_abandoned(connection, job) for job in jobs.unfinished(connection)):
+            return None
     with database.write() as connection:
         jobs.may_start(connection, "train")
         for job in jobs.unfinished(connection):

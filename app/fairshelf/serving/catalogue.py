@@ -1,7 +1,7 @@
 """The catalogue in memory. An edition's row is its key in the store, and a work's is that of its lead edition."""
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from operator import attrgetter
 
@@ -57,12 +57,16 @@ class Catalogue:
     rows: dict[str, int] = field(default_factory=dict)
     facts: NDArray[np.void] = field(default_factory=lambda: np.zeros(0, _FACTS))
     index: Index = field(default_factory=Index)
+    has_catalogue: bool = True
+    """False in a library of bare ids."""
     _masks: dict[Hashable, Mask] = field(default_factory=dict)
 
-    def updated(self, changed: Sequence[Book]) -> "Catalogue":
+    def updated(self, changed: Sequence[Book], has_catalogue: bool = True) -> "Catalogue":
         """`changed` is ordered by key."""
         if not changed:
-            return self
+            return (
+                self if has_catalogue == self.has_catalogue else replace(self, has_catalogue=has_catalogue, _masks={})
+            )
         keys = np.fromiter(map(attrgetter("key"), changed), np.int64, len(changed))
         edited = int(keys.searchsorted(len(self.books)))
         books, added = [*self.books, *changed[edited:]], changed[edited:]
@@ -72,7 +76,7 @@ class Catalogue:
         facts[keys] = np.fromiter(map(_facts_of, changed), _FACTS, len(changed))
         # A book's id never changes.
         rows = self.rows | {book.book_id: book.key for book in added} if added else self.rows
-        return Catalogue(books, rows, facts, self.index.updated(books, keys))
+        return Catalogue(books, rows, facts, self.index.updated(books, keys), has_catalogue)
 
     @cached_property
     def work_of(self) -> Ints:
@@ -95,8 +99,7 @@ class Catalogue:
     def offered(self) -> Mask:
         """The editions that a list may name."""
         status = self.facts["status"]
-        # With no catalogue at all, books are simply their ids.
-        shown: Mask = status == (Status.MENTIONED if (status == Status.MENTIONED).all() else Status.DESCRIBED)
+        shown: Mask = status <= (Status.DESCRIBED if self.has_catalogue else Status.MENTIONED)
         shown &= ~self.facts["withdrawn"]
         return shown
 
@@ -153,7 +156,7 @@ class Catalogue:
         ]
 
     def editions_of(self, work: int) -> list[Book]:
-        return [self.books[row] for row in self.editions.get(work, [work])]
+        return [self.books[row] for row in self.editions.get(work, [work]) if self.books[row].status != Status.JOINED]
 
     def by_work(self, interactions: Interactions) -> Interactions:
         return by_work(interactions, self.work_of)
@@ -165,7 +168,7 @@ class Catalogue:
             return row
         if (isbn := valid_isbn(book_id)) and len(found := self.index.find("isbn", core(isbn))[0]):
             return int(found.min())
-        return None if row is None or self.books[row].status == Status.DELETED else row
+        return None if row is None or self.books[row].status != Status.MENTIONED else row
 
     def row_of(self, book_id: str) -> int:
         if (row := self.find(book_id)) is None:

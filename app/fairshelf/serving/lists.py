@@ -109,7 +109,7 @@ def _shelf_scores(view: View, shelf: Shelf) -> Floats:
     if shelf == "newest":
         arrivals: Floats = view.catalogue.facts["added_at"] / clock.SECOND
         return arrivals
-    scores: Floats = np.log2(view.model.demand.at(time.time(), len(view.catalogue.books)) + 1e-300)
+    scores: Floats = np.log2(view.model.trending(time.time()) + 1e-300)
     if shelf == "popularity":
         return scores
     # A book with a handful of ratings follows all that have enough, and one with none follows by popularity.

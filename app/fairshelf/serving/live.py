@@ -15,15 +15,16 @@ from fairshelf.bundles import Bundles
 from fairshelf.errors import FairshelfError, UnavailableError
 from fairshelf.serving.catalogue import Catalogue
 from fairshelf.serving.model import LiveModel
+from fairshelf.serving.work_scorer import WorkScorer
 from fairshelf.settings import Settings
 from fairshelf.store import books, histories, models, readers
 from fairshelf.store.database import Database
 from fairshelf.store.state import read_state
 from fairshelf_model.arrays import Floats
-from fairshelf_model.recommender.scorer import Scorer
 
 _SECONDS_BETWEEN_LOOKS = 0.2
 _SECONDS_BEFORE_RETRY = 5
+_SECONDS_FOR_LOADING = 30
 _SECONDS_OF_VIEW = 60
 """Popularity fades even while nothing changes."""
 _NO_MODEL = "No model has been trained yet. Run `fairshelf train`, or POST /admin/retrain."
@@ -50,7 +51,7 @@ class View:
         return self.loaded
 
     @property
-    def scorer(self) -> Scorer:
+    def scorer(self) -> WorkScorer:
         return self.model.scorer
 
     def with_model(self) -> Self:
@@ -70,14 +71,15 @@ class Live:
 
     def follow_data(self, newcomer: LiveModel | None = None) -> None:
         with self._following, self._database.snapshot() as connection:
-            view, change = self.view, read_state(connection).change
+            view, state = self.view, read_state(connection)
+            change = state.change
             is_current = change == view.change and time.monotonic() - view.made_at < _SECONDS_OF_VIEW
             if is_current and view.loaded and not newcomer:
                 return
             model, catalogue = newcomer or view.loaded, view.catalogue
             changed_books = cache(partial(books.changed_since, connection))
             if change > view.change:
-                catalogue = catalogue.updated(changed_books(view.change))
+                catalogue = catalogue.updated(changed_books(view.change), state.has_catalogue)
             if model and change > model.change:
                 model = model.with_books(changed_books(model.change), len(catalogue.books))
                 changed = readers.changed_since(connection, model.change)
@@ -87,16 +89,22 @@ class Live:
                         batch, catalogue.by_work(histories.of_readers(connection, batch.tolist())), len(catalogue.books)
                     )
                 model = replace(model, change=change)
+            if model and (newcomer or catalogue is not view.catalogue):
+                model = model.with_works(catalogue.work_of)
             self.view = View(change, catalogue, model, self._why_no_model)
 
     def follow_model(self) -> None:
         """Loads a newly active model beside the old one, which serves on if the new one is damaged."""
-        with self._loading:
+        if not self._loading.acquire(timeout=_SECONDS_FOR_LOADING):
+            raise UnavailableError("This server is still loading a model. Try again shortly.")
+        try:
             with self._database.read() as connection:
                 state = read_state(connection)
             self._try_to_serve(state.active_model)
             if self.view.loaded is None:
                 self._try_to_serve(state.previous_model)
+        finally:
+            self._loading.release()
 
     def _try_to_serve(self, version: str | None) -> None:
         if version is None or time.monotonic() < self._retry_at.get(version, 0):
@@ -106,12 +114,15 @@ class Live:
         with self._database.read() as connection:
             row = models.get(connection, version)
         try:
-            newcomer = LiveModel.load(self._bundles, row)
-        except (FairshelfError, OSError) as error:
-            self._retry_at[version], self._why_no_model = time.monotonic() + _SECONDS_BEFORE_RETRY, str(error)
-            log.error("%s", error)
+            self.follow_data(LiveModel.load(self._bundles, row))
+        except Exception as error:
+            # Whatever is wrong with a bundle, the server must go on, so that an operator can replace it.
+            is_known = isinstance(error, FairshelfError)
+            cause = str(error) if is_known else f"Model {version} can't be loaded. Activate another, or train again."
+            self._retry_at[version], self._why_no_model = time.monotonic() + _SECONDS_BEFORE_RETRY, cause
+            log.error("%s", cause, exc_info=not is_known)
+            self.follow_data()
             return
-        self.follow_data(newcomer)
         log.info("Serving model %s", version)
 
     def catch_up(self) -> None:

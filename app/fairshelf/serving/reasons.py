@@ -25,7 +25,7 @@ class Reason(TypedDict):
 
 
 def reasons_for(view: View, taste: Taste, works: Ints) -> list[list[Reason]]:
-    catalogue, recommender = view.catalogue, view.scorer.recommender
+    catalogue, scorer = view.catalogue, view.scorer
     liked = np.flatnonzero(taste.liking > LIKED)[-_OWN_BOOKS:]
     own = taste.books[liked[np.argsort(taste.liking[liked], kind="stable")]]
     # The best liked come last, and so stand for each name.
@@ -33,7 +33,7 @@ def reasons_for(view: View, taste: Taste, works: Ints) -> list[list[Reason]]:
     by_series = {label(book.series): book for book in own_books if book.series}
     by_author = {label(name): book for book in own_books for name in book.authors}
     by_genre: dict[str, Book] = {}
-    together = recommender.paths.read_together(own, recommender.popularity[own], works, _OFTEN)
+    together = scorer.read_together(own, works, _OFTEN)
 
     def explain(book: Book, read_with: int) -> list[Reason]:
         found = []
@@ -53,7 +53,7 @@ def reasons_for(view: View, taste: Taste, works: Ints) -> list[list[Reason]]:
             return [{"kind": "close_to_taste", "book_id": None, "text": "Among the closest to your reading as a whole"}]
         return (
             [{"kind": "popular", "book_id": None, "text": "Popular with other readers"}]
-            if recommender.popularity[book.key]
+            if scorer.popularity[book.key]
             else []
         )
 

@@ -14,6 +14,7 @@ from fairshelf.serving.batcher import Batcher, take_turns
 from fairshelf.serving.live import Live
 from fairshelf.settings import Settings
 from fairshelf.store import histories, interactions
+from fairshelf.store.database import SECONDS_FOR_REQUESTS
 from fairshelf.store.histories import NOBODY, Reader
 from fairshelf.store.migrations import open_database
 from fairshelf.store.models import ModelRow
@@ -26,11 +27,12 @@ class Service:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.keys = Keys(settings)
-        self.database = open_database(settings)
+        self.database = open_database(settings, SECONDS_FOR_REQUESTS)
         self.bundles = Bundles(settings)
         self.live = Live(self.database, self.bundles)
         self.record = Batcher(self._record)
         """Concurrent posts share one commit, and none is answered before it is durable."""
+        self._check_writable = Batcher(self._writable)
         self._remote_reader = Batcher(self._readers)
 
     async def reader(self, user_id: str | None) -> Reader:
@@ -47,6 +49,10 @@ class Service:
             # They have a book that another worker added a moment ago.
             await asyncio.to_thread(self.live.follow_data)
         return reader
+
+    async def check_writable(self) -> None:
+        """Concurrent checks share one, so that they can't use up the threads while the write lock is stuck."""
+        await self._check_writable(None)
 
     def activate(self, version: str | None) -> ModelRow:
         row = self.bundles.activate(self.database, version)
@@ -69,6 +75,10 @@ class Service:
                 return query(connection, *args, **options)
 
         return run() if self.database.is_local else await asyncio.to_thread(run)
+
+    def _writable(self, checks: Sequence[None]) -> Sequence[None]:
+        self.database.check_writable()
+        return checks
 
     def _readers(self, user_ids: Sequence[str]) -> list[Reader]:
         with self.database.read() as connection:

@@ -2,19 +2,24 @@
 
 import re
 
+import polars as pl
+
 from fairshelf import clock
+from fairshelf.clock import UNDATED
 from fairshelf.files.book_rows import derived_id
+from fairshelf.files.events import one_row_a_pair
 from fairshelf.files.options import ImportOptions
 from fairshelf.files.shelves import ShelfRow, read_shelf
 from fairshelf.files.summary import Summary
 from fairshelf.records import BookFields
 from fairshelf.serving.catalogue import Catalogue
-from fairshelf.store import books, interactions, readers
+from fairshelf.store import books, editions, interactions, readers, sql
 from fairshelf.store.database import Database
-from fairshelf.store.interactions import UNDATED, Row
+from fairshelf.store.interactions import Row
 from fairshelf.text import words
 
 _SERIES_NOTE = re.compile(r"\s*\([^()]*#[^()]*\)$")
+_EVENT = {"reader": pl.Int32, "book": pl.Int32, "kind": pl.Int8, "happened_at": pl.Int64, "rating": pl.Float64}
 
 
 def import_shelf(
@@ -35,29 +40,23 @@ def import_shelf(
                 connection, {book_id: fields for book_id, fields in missing.values() if book_id not in known}
             )
             keys = books.keys_of(connection, [book_id for book_id, _ in missing.values()])
+            for batch in sql.batches(list(keys)):
+                editions.join_early_isbns(connection, editions.early_isbns(connection, batch))
             matches = [(row, keys[missing[row.line][0]] if key is None else key) for row, key in matches]
             summary.notes.append(f"{len(keys) - len(known):,} books were added to the catalogue.")
             unmatched = []
         erased_at = readers.erasure_times(connection, [user_id]).get(user_id, UNDATED - 1)
-        taken = {key: row for row, key in matches if key is not None and (row.happened_at or UNDATED) > erased_at}
-        if left_out := sum(key is not None and key not in taken for _, key in matches):
+        found = [(key, row) for row, key in matches if key is not None]
+        taken = [(key, row) for key, row in found if (row.happened_at or UNDATED) > erased_at]
+        if left_out := len(found) - len(taken):
             summary.notes.append(f"{left_out:,} rows from before this reader was erased were left out.")
         if taken:
-            reader, now = readers.enrol(connection, [user_id])[user_id], clock.now()
-            rows = [
-                Row(
-                    reader,
-                    key,
-                    row.kind.value,
-                    row.happened_at,
-                    row.rating,
-                    row.happened_at if row.rating else None,
-                    now,
-                    False,
-                )
-                for key, row in taken.items()
-            ]
-            summary.include(interactions.merge_distinct(connection, rows, [reader]))
+            reader = readers.enrol(connection, [user_id])[user_id]
+            events = [(reader, key, row.kind.value, row.happened_at, row.rating) for key, row in taken]
+            rows = one_row_a_pair(pl.DataFrame(events, _EVENT, orient="row"), "reader", "book")
+            rows = rows.with_columns(arrived_at=clock.now(), from_file=False).select(Row._fields)
+            summary.include(interactions.merge_distinct(connection, rows.rows(), [reader]))
+            summary.unchanged += len(taken) - len(rows)
     summary.notes += [f"Unmatched, line {row.line}: {row.title!r} by {', '.join(row.authors)!r}" for row in unmatched]
     return summary, unmatched
 

@@ -1,23 +1,55 @@
 """Loans that a library keeps under a patron who is nobody. They count for popularity only."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import sqlalchemy as sa
 
 from fairshelf import clock
-from fairshelf.store import sql
-from fairshelf.store.interactions import UNDATED
-from fairshelf.store.schema import anonymous_loans
+from fairshelf.clock import UNDATED
+from fairshelf.store import readers, sql
+from fairshelf.store.schema import anonymous_loans, anonymous_patrons, interactions
 from fairshelf.store.state import next_change
 from fairshelf_model.arrays import Ints
-from fairshelf_model.library import Loans
+from fairshelf_model.library import Kind, Loans
+
+_COLUMNS = ("book", "happened_at", "loans")
+_PATRONS = sa.select(anonymous_patrons.c.user_id)
+
+
+def patrons(connection: sa.Connection) -> set[str]:
+    return set(connection.scalars(_PATRONS))
+
+
+def add_patrons(connection: sa.Connection, user_ids: Sequence[str]) -> None:
+    """What files have brought under these ids becomes anonymous too. Those files could bring it back."""
+    sql.upsert(connection, anonymous_patrons, ["user_id"], sql.keeping, [(user_id,) for user_id in user_ids])
+    if keys := list(readers.keys_of(connection, user_ids).values()):
+        own = interactions.c
+        removal = sa.delete(interactions).where(own.reader.in_(keys), own.from_file)
+        if rows := connection.execute(removal.returning(own.book, own.happened_at, own.kind)).all():
+            add(
+                connection,
+                [(book, UNDATED if time is None else time, 1) for book, time, kind in rows if kind == Kind.READ],
+            )
+            readers.mark_changed(connection, keys)
+
+
+def remove_patrons(connection: sa.Connection, user_ids: Sequence[str]) -> None:
+    connection.execute(sa.delete(anonymous_patrons).where(anonymous_patrons.c.user_id.in_(user_ids)))
 
 
 def add(connection: sa.Connection, rows: Sequence[tuple[int, ...]]) -> None:
     """Rows of a book, a time and a count. The larger count stands, so overlapping files count nothing twice."""
-    if sql.upsert(connection, anonymous_loans, _taking_more, rows):
+    if sql.upsert(connection, anonymous_loans, _COLUMNS, _taking_more, rows):
         next_change(connection)
+
+
+def move(connection: sa.Connection, new_keys: Mapping[int, int]) -> None:
+    """From one book to another."""
+    removal = sa.delete(anonymous_loans).where(anonymous_loans.c.book.in_(new_keys))
+    rows = connection.execute(removal.returning(*anonymous_loans.c[_COLUMNS])).all()
+    add(connection, [(new_keys[book], time, loans) for book, time, loans in rows])
 
 
 def _taking_more(insert: sql.Insert) -> sql.Insert:
@@ -28,6 +60,6 @@ def _taking_more(insert: sql.Insert) -> sql.Insert:
 
 
 def read_all(connection: sa.Connection, work_of: Ints) -> Loans:
-    query = sa.select(anonymous_loans).order_by(*anonymous_loans.primary_key)
+    query = sa.select(*anonymous_loans.c[_COLUMNS]).order_by(*anonymous_loans.primary_key)
     books, times, counts = np.array(sql.raw_rows(connection.execute(query)), np.int64).reshape(-1, 3).T
     return Loans(work_of[books], np.where(times == UNDATED, np.nan, times / clock.SECOND), counts.astype(np.float32))

@@ -14,8 +14,8 @@ from fairshelf.errors import InvalidError, NotFoundError
 from fairshelf.isbns import core, valid_isbn
 from fairshelf.records import LIST_SEPARATOR, BookFields
 from fairshelf.store import sql
-from fairshelf.store.schema import books, isbns
-from fairshelf.store.state import next_change
+from fairshelf.store.schema import books, isbns, state
+from fairshelf.store.state import next_change, read_state
 
 LIST_FIELDS = ("authors", "genres", "other_isbns", "tags")
 
@@ -25,10 +25,12 @@ class Status(IntEnum):
     MENTIONED = 1
     """Known only from interactions."""
     DELETED = 2
+    JOINED = 3
+    """An ISBN that was mentioned before its book arrived. It stays in that work: a model may know only this row."""
 
 
 class Book(NamedTuple):
-    """One edition, in the table's column order."""
+    """One edition."""
 
     key: int
     book_id: str
@@ -79,6 +81,7 @@ class Outcome:
 
 _ROWS_AT_ONCE = 1000
 _SELECT = sa.select(*(books.c[name] for name in Book._fields))
+_IS_DESCRIBED = books.c.status == Status.DESCRIBED.value
 _LISTS = [Book._fields.index(name) for name in LIST_FIELDS]
 
 
@@ -93,15 +96,21 @@ def by_id(connection: sa.Connection, book_ids: Sequence[str]) -> dict[str, Book]
     return {book.book_id: book for batch in found for book in batch}
 
 
+def by_key(connection: sa.Connection, keys: Sequence[int]) -> list[Book]:
+    return [book for batch in sql.batches(keys) for book in _read(connection, _SELECT.where(books.c.key.in_(batch)))]
+
+
 def keys_of(connection: sa.Connection, book_ids: Sequence[str], by_isbn: bool = True) -> dict[str, int]:
     """Of those that are in the catalogue. An exact id wins over a spelling of an ISBN."""
 
-    query = sa.select(books.c.book_id, books.c.key).where(books.c.status == Status.DESCRIBED.value)
+    query = sa.select(books.c.book_id, books.c.key).where(_IS_DESCRIBED)
     keys: dict[str, int] = dict(sql.where_in(connection, query, books.c.book_id, book_ids))
     if by_isbn and (
         cores := {text: core(isbn) for text in book_ids if text not in keys and (isbn := valid_isbn(text))}
     ):
-        first = sa.select(isbns.c.core, sa.func.min(isbns.c.book)).group_by(isbns.c.core)
+        first = (
+            sa.select(isbns.c.core, sa.func.min(isbns.c.book)).join(books).where(_IS_DESCRIBED).group_by(isbns.c.core)
+        )
         found = dict(sql.where_in(connection, first, isbns.c.core, list(cores.values())))
         keys |= {text: found[number] for text, number in cores.items() if number in found}
     return keys
@@ -112,9 +121,7 @@ def ids_of(connection: sa.Connection, keys: Sequence[int]) -> dict[int, str]:
 
 
 def shown_ids(connection: sa.Connection) -> list[str]:
-    return list(
-        connection.scalars(sa.select(books.c.book_id).where(books.c.status == Status.DESCRIBED.value, ~books.c.hidden))
-    )
+    return list(connection.scalars(sa.select(books.c.book_id).where(_IS_DESCRIBED, ~books.c.hidden)))
 
 
 def get(connection: sa.Connection, book_id: str) -> Book:
@@ -123,7 +130,7 @@ def get(connection: sa.Connection, book_id: str) -> Book:
     if exact and exact.status == Status.DESCRIBED:
         return exact
     if (key := keys_of(connection, [book_id]).get(book_id)) is not None:
-        return _read(connection, _SELECT.where(books.c.key == key))[0]
+        return by_key(connection, [key])[0]
     if exact and exact.status == Status.MENTIONED:
         return exact
     raise NotFoundError(f"There is no book {book_id!r}.")
@@ -135,11 +142,26 @@ def editions_of(connection: sa.Connection, works: Sequence[int]) -> list[Book]:
     )
 
 
+def count(connection: sa.Connection, status: Status) -> int:
+    return connection.execute(sa.select(sa.func.count()).where(books.c.status == status.value)).scalar_one()
+
+
 def has_catalogue(connection: sa.Connection) -> bool:
-    """Without one, books are simply their ids."""
-    return (
-        connection.scalar(sa.select(books.c.key).where(books.c.status != Status.MENTIONED.value).limit(1)) is not None
-    )
+    return read_state(connection).has_catalogue
+
+
+def declare_catalogue(connection: sa.Connection) -> None:
+    """From now on, only described books are offered."""
+    next_change(connection)
+    connection.execute(sa.update(state).values(has_catalogue=True))
+
+
+def declare_catalogue_if_most_are_described(connection: sa.Connection) -> None:
+    """After a file or a batch. One that describes a few books of a library of bare ids is not its catalogue."""
+    if not has_catalogue(connection) and count(connection, Status.DESCRIBED) >= max(
+        count(connection, Status.MENTIONED), 1
+    ):
+        declare_catalogue(connection)
 
 
 def mention(connection: sa.Connection, book_ids: Sequence[str]) -> dict[str, int]:
@@ -148,6 +170,10 @@ def mention(connection: sa.Connection, book_ids: Sequence[str]) -> dict[str, int
     first, now = sql.next_key(connection, books), clock.now()
     new_ids = (book_id for book_id in book_ids if book_id not in known)
     added = [Book(key, book_id, Status.MENTIONED, key, now) for key, book_id in enumerate(new_ids, first)]
+    # Its book no longer has the ISBN, or the ISBN would have led there.
+    added += [
+        book._replace(status=Status.MENTIONED, work=book.key) for book in known.values() if book.status == Status.JOINED
+    ]
     save(connection, added)
     return {book.book_id: book.key for book in (*known.values(), *added)}
 
@@ -169,8 +195,24 @@ def describe(connection: sa.Connection, fields_by_id: Mapping[str, Mapping[str, 
             changed.append(after)
         else:
             outcome.added += 1
-            changed.append(after._replace(status=Status.DESCRIBED, added_at=now))
+            changed.append(after._replace(added_at=now))
     save(connection, changed)
+    if outcome.added and not has_catalogue(connection) and not count(connection, Status.MENTIONED):
+        declare_catalogue(connection)
+    return outcome
+
+
+def edit(connection: sa.Connection, fields_by_id: Mapping[str, Mapping[str, Any]]) -> Outcome:
+    """Like `describe`, for books that exist. Hiding or showing a bare id does not put it in the catalogue."""
+    bare = [
+        book._replace(hidden=fields_by_id[book.book_id].get("hidden", book.hidden))
+        for book in by_id(connection, list(fields_by_id)).values()
+        if book.status == Status.MENTIONED and fields_by_id[book.book_id].keys() <= {"hidden"}
+    ]
+    save(connection, bare)
+    rest = fields_by_id.keys() - {book.book_id for book in bare}
+    outcome = describe(connection, {book_id: fields for book_id, fields in fields_by_id.items() if book_id in rest})
+    outcome.updated += len(bare)
     return outcome
 
 
@@ -194,10 +236,17 @@ def save(connection: sa.Connection, changed: Iterable[Book]) -> None:
         for place in _LISTS:
             row[place] = LIST_SEPARATOR.join(row[place]) or None
         row.append(change)
-    sql.upsert(connection, books, sql.replacing, [tuple(row) for row in rows])
+    sql.upsert(connection, books, (*Book._fields, "change"), sql.replacing, [tuple(row) for row in rows])
     for batch in sql.batches([book.key for book in saved]):
         connection.execute(sa.delete(isbns).where(isbns.c.book.in_(batch)))
-    sql.load(connection, isbns, list({(core(isbn), book.key) for book in saved for isbn in book.isbns}))
+    cores = {(core(isbn), book.key) for book in saved for isbn in _isbns_to_index(book)}
+    sql.load(connection, isbns, ("core", "book"), list(cores))
+
+
+def _isbns_to_index(book: Book) -> Sequence[str]:
+    if book.status == Status.MENTIONED and (isbn := valid_isbn(book.book_id)):
+        return [isbn]
+    return book.isbns
 
 
 def _read(connection: sa.Connection, query: sa.Select[Any]) -> list[Book]:

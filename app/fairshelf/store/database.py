@@ -1,108 +1,116 @@
-"""Connections and transactions, alike on SQLite and PostgreSQL."""
+"""Connections and transactions, alike on SQLite and PostgreSQL. Every wait has a deadline."""
 
-import fcntl
-import sqlite3
 import threading
+import time
+import weakref
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cache, cached_property
-from typing import Any
+from typing import Any, Protocol
 
 import sqlalchemy as sa
 from sqlalchemy.dialects import sqlite
 
-from fairshelf.errors import InvalidError, UnavailableError
+from fairshelf.errors import FairshelfError, InvalidError, UnavailableError
 from fairshelf.settings import Settings
+from fairshelf.store.schema import state
+from fairshelf.store.sqlite import Sqlite
 
 SCHEMA = "fairshelf"
-_WRITE_LOCK = 0x6661_6972
-_SQLITE_PRAGMAS = (
-    "journal_mode = WAL",
-    "synchronous = FULL",
-    "foreign_keys = ON",
-    "secure_delete = ON",
-    "mmap_size = 2147418112",
+SECONDS_FOR_REQUESTS = 5
+"""How long a server waits for its turn to write."""
+SECONDS_FOR_COMMANDS = 60
+_SECONDS_ONCE_BLOCKED = 0.1
+_SECONDS_BETWEEN_CHECKS = 1
+_BLOCKED = (
+    "Another process has held the database's write lock for too long; it may be an import that was suspended. "
+    "Resume it or end it, and try again."
 )
-_SECONDS_FOR_LOCK = 30
-_SECONDS_TO_CONNECT = 3
-_NETWORK_TIMEOUTS = {
-    "connect_timeout": _SECONDS_TO_CONNECT,
-    "tcp_user_timeout": 5000,
-    "keepalives_idle": 2,
-    "keepalives_interval": 1,
-}
+
+
+class Backend(Protocol):
+    """What differs between the databases."""
+
+    engine: sa.Engine
+
+    def begin_snapshot(self, connection: sa.Connection) -> None: ...
+
+    def begin_write(self, connection: sa.Connection, seconds: float, cleanup: ExitStack) -> None:
+        """Takes the store's write lock, or raises TimeoutError."""
+
+    def explain(self, error: Exception) -> FairshelfError | None:
+        """The driver's error in the operator's terms, or None if it is a fault of ours."""
 
 
 class Database:
-    def __init__(self, settings: Settings) -> None:
-        url = _url(settings)
-        self.is_local = url.get_backend_name() == "sqlite"
-        arguments = {"timeout": _SECONDS_FOR_LOCK} if self.is_local else _NETWORK_TIMEOUTS
-        try:
-            # Transactions are begun by hand below, so that a single read pays for none.
-            self._engine = sa.create_engine(
-                url,
-                isolation_level="AUTOCOMMIT",
-                connect_args=arguments,
-                hide_parameters=True,
-                pool_size=10,
-                max_overflow=-1 if self.is_local else 0,
-                pool_timeout=_SECONDS_TO_CONNECT,
-            )
-        except ImportError:
-            raise InvalidError("PostgreSQL needs its driver. Install Fairshelf with the postgres extra.") from None
-        sa.event.listen(self._engine, "connect", self._prepare)
-        self._file = url.database if self.is_local else None
+    def __init__(self, settings: Settings, patience: float = SECONDS_FOR_COMMANDS) -> None:
+        """`patience` is how many seconds a write waits for its turn."""
+        self._backend, self._patience = _backend(settings, patience), patience
+        self._engine = self._backend.engine
+        self.is_local = isinstance(self._backend, Sqlite)
         self._writer = threading.Lock()
+        self._is_blocked = False
+        self._writable_until = 0.0
         self._closing = ExitStack()
-
-    def close(self) -> None:
-        self._closing.close()
-        self._engine.dispose()
+        self._closing.callback(self._engine.dispose)
+        # SQLite moves its log into the database file when the last connection closes, so this also runs at exit.
+        self.close = weakref.finalize(self, self._closing.close)
 
     @contextmanager
     def read(self) -> Iterator[sa.Connection]:
         """Each statement sees the latest commit."""
-        try:
-            with self._engine.connect() as connection:
-                yield connection
-        except (
-            sa.exc.OperationalError,
-            sa.exc.TimeoutError,
-            self._engine.dialect.loaded_dbapi.OperationalError,
-        ) as error:
-            raise _unavailable(error) from error
+        with self._explaining(), self._engine.connect() as connection:
+            yield connection
 
     def local_rows(self, query: sa.Select[*tuple[Any, ...]], *values: object) -> list[Any]:
         """From SQLite, on a connection that is kept open: taking one from the pool costs more than a short read."""
         try:
             rows: list[Any] = self._kept.execute(_sqlite_text(query), values).fetchall()
-        except sqlite3.OperationalError as error:
-            raise _unavailable(error) from error
+        except self._engine.dialect.loaded_dbapi.Error:
+            with self._explaining():
+                raise
         return rows
 
     @cached_property
     def _kept(self) -> Any:
-        connection = self._closing.enter_context(self.read())
-        return connection.connection.driver_connection
+        with self._explaining():
+            return self._closing.enter_context(self._engine.connect()).connection.driver_connection
 
     @contextmanager
     def snapshot(self) -> Iterator[sa.Connection]:
         """Every statement sees the same commit."""
-        with self._transaction("BEGIN" if self.is_local else "BEGIN ISOLATION LEVEL REPEATABLE READ") as connection:
+        with self.read() as connection:
+            self._backend.begin_snapshot(connection)
             yield connection
+            # After an exception, returning the connection to the pool ends the transaction.
+            connection.exec_driver_sql("COMMIT")
 
     @contextmanager
-    def write(self, commit: bool = True) -> Iterator[sa.Connection]:
+    def write(self, commit: bool = True, patience: float | None = None) -> Iterator[sa.Connection]:
         """Writers take turns, so change numbers and keys are given out in commit order."""
-        with (
-            self._writer,
-            self._turn(),
-            self._transaction("BEGIN IMMEDIATE" if self.is_local else "BEGIN", commit) as connection,
-        ):
-            if not self.is_local:
-                connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_WRITE_LOCK})")
+        # Once the lock is known to be stuck, a long wait would only tie up the threads that reads need too.
+        seconds = patience or (_SECONDS_ONCE_BLOCKED if self._is_blocked else self._patience)
+        deadline = time.monotonic() + seconds
+        with ExitStack() as locks, ExitStack() as transaction:
+            try:
+                if not self._writer.acquire(timeout=seconds):
+                    raise TimeoutError
+                locks.callback(self._writer.release)
+                connection = transaction.enter_context(self.read())
+                self._backend.begin_write(connection, max(deadline - time.monotonic(), 0.001), locks)
+            except TimeoutError:
+                self._is_blocked, self._writable_until = True, 0
+                raise UnavailableError(_BLOCKED) from None
+            self._is_blocked = False
             yield connection
+            connection.exec_driver_sql("COMMIT" if commit else "ROLLBACK")
+
+    def check_writable(self) -> None:
+        """Raises what a write would. A success stands for a second, so that asking often holds up no real write."""
+        if time.monotonic() > self._writable_until:
+            with self.write(commit=False) as connection:
+                connection.execute(sa.update(state).where(sa.false()).values(change=0))
+            self._writable_until = time.monotonic() + _SECONDS_BETWEEN_CHECKS
 
     def refresh_statistics(self) -> None:
         """After a bulk load. Until PostgreSQL has seen how few rows a reader has, it reads histories very slowly."""
@@ -111,38 +119,16 @@ class Database:
                 connection.exec_driver_sql("ANALYZE books, readers, interactions")
 
     @contextmanager
-    def _turn(self) -> Iterator[None]:
-        """SQLite's waiters poll, and would starve behind an import's chunks; these locks hand over in turn."""
-        if self._file is None:
+    def _explaining(self) -> Iterator[None]:
+        try:
             yield
-            return
-        with open(f"{self._file}-queue", "a") as queue, open(f"{self._file}-turn", "a") as turn:  # noqa: PTH123
-            # Whoever waits holds the queue, so a writer that has just finished can't go again ahead of them.
-            fcntl.flock(queue, fcntl.LOCK_EX)
-            fcntl.flock(turn, fcntl.LOCK_EX)
-            fcntl.flock(queue, fcntl.LOCK_UN)
-            yield
-
-    @contextmanager
-    def _transaction(self, begin: str, commit: bool = True) -> Iterator[sa.Connection]:
-        with self.read() as connection:
-            connection.exec_driver_sql(begin)
-            yield connection
-            # After an exception, returning the connection to the pool rolls it back.
-            connection.exec_driver_sql("COMMIT" if commit else "ROLLBACK")
-
-    def _prepare(self, connection: Any, _: object) -> None:
-        if self.is_local:
-            for pragma in _SQLITE_PRAGMAS:
-                connection.execute(f"PRAGMA {pragma}")
-        else:
-            # The database may be the app's own, so our tables keep to a schema.
-            connection.execute(f"SET search_path = {SCHEMA}")
-
-
-def _unavailable(error: Exception) -> UnavailableError:
-    cause = str(getattr(error, "orig", error)).splitlines()[0]
-    return UnavailableError(f"The database can't be used ({cause}). Check it and try again.")
+        except sa.exc.TimeoutError:
+            raise UnavailableError("The database is too slow to free a connection. Check it and try again.") from None
+        except (sa.exc.DBAPIError, self._engine.dialect.loaded_dbapi.Error) as error:
+            if (explained := self._backend.explain(getattr(error, "orig", error))) is None:
+                raise
+            self._writable_until = 0
+            raise explained from error
 
 
 @cache
@@ -150,21 +136,25 @@ def _sqlite_text(query: sa.Select[*tuple[Any, ...]]) -> str:
     return str(query.compile(dialect=sqlite.dialect()))
 
 
-def _url(settings: Settings) -> sa.URL:
+def _backend(settings: Settings, patience: float) -> Backend:
     if settings.database_url is None:
         path = settings.private_home() / "fairshelf.db"
         if not path.exists():
             # SQLite gives its log files the permissions of this one.
             path.touch(mode=0o600)
-        return sa.URL.create("sqlite", database=str(path))
+        return Sqlite(sa.URL.create("sqlite", database=str(path)), patience)
     try:
+        if settings.database_url.startswith("postgres"):
+            from fairshelf.store.postgres import Postgres
+
+            return Postgres(settings.database_url, SCHEMA, patience)
         url = sa.make_url(settings.database_url)
+    except ImportError:
+        raise InvalidError("PostgreSQL needs its driver. Install Fairshelf with the postgres extra.") from None
     except (sa.exc.ArgumentError, ValueError):
         raise InvalidError(
             "FAIRSHELF_DATABASE_URL is not a URL. Write it as postgresql://user:password@host/name."
         ) from None
-    if url.get_backend_name() in ("postgres", "postgresql"):
-        return url.set(drivername="postgresql+psycopg")
     if url.get_backend_name() != "sqlite" or url.database in (None, "", ":memory:"):
         raise InvalidError("FAIRSHELF_DATABASE_URL must name a PostgreSQL database or an SQLite file.")
-    return url
+    return Sqlite(url, patience)

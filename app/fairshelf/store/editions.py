@@ -1,11 +1,12 @@
 """Merging, splitting and deleting editions. Interactions stay with their edition, so a merge destroys nothing."""
 
 from collections.abc import Sequence
+from operator import attrgetter
 
 import sqlalchemy as sa
 
 from fairshelf.errors import ConflictError
-from fairshelf.store import books, interactions, readers, schema, sql
+from fairshelf.store import anonymous, books, interactions, readers, schema, sql
 from fairshelf.store.books import Book, Status
 
 
@@ -14,6 +15,36 @@ def merge(connection: sa.Connection, book_id: str, others: Sequence[str]) -> Non
     work = books.get(connection, book_id).work
     joining = books.editions_of(connection, list({books.get(connection, other).work for other in others} - {work}))
     _regroup(connection, [book._replace(work=work) for book in joining])
+
+
+def early_isbns(connection: sa.Connection, book_ids: Sequence[str] | None = None) -> list[tuple[int, int]]:
+    """Each ISBN under which loans were kept, by key, with the book that has arrived for it: any, or one of these."""
+    (bare, book), (bare_isbn, book_isbn) = ((table.alias(), table.alias()) for table in (schema.books, schema.isbns))
+    query = (
+        sa.select(bare.c.key, sa.func.min(book.c.key))
+        .join_from(bare, bare_isbn, bare_isbn.c.book == bare.c.key)
+        .join(book_isbn, book_isbn.c.core == bare_isbn.c.core)
+        .join(book, book.c.key == book_isbn.c.book)
+        .where(bare.c.status == Status.MENTIONED.value, book.c.status == Status.DESCRIBED.value)
+        .group_by(bare.c.key)
+    )
+    return list(
+        sql.raw_rows(connection.execute(query if book_ids is None else query.where(book.c.book_id.in_(book_ids))))
+    )
+
+
+def join_early_isbns(connection: sa.Connection, pairs: Sequence[tuple[int, ...]]) -> None:
+    """Moves those loans to their books, where they would be had the books come first."""
+    if not pairs:
+        return
+    new_keys = {pair[0]: pair[1] for pair in pairs}
+    known = {book.key: book for book in books.by_key(connection, [*new_keys, *new_keys.values()])}
+    works = {known[old].work: known[new].work for old, new in new_keys.items()}
+    # Any edition that was merged with the bare id comes too.
+    _regroup(connection, [book._replace(work=works[book.work]) for book in books.editions_of(connection, list(works))])
+    interactions.move(connection, new_keys)
+    anonymous.move(connection, new_keys)
+    books.save(connection, (book._replace(status=Status.JOINED) for book in books.by_key(connection, list(new_keys))))
 
 
 def split(connection: sa.Connection, book_id: str) -> None:
@@ -45,7 +76,8 @@ def _leaving(connection: sa.Connection, leavers: Sequence[Book]) -> list[Book]:
     keys = {book.key for book in leavers}
     leads: dict[int, int] = {}
     moved = []
-    for book in books.editions_of(connection, list({book.work for book in leavers})):
+    editions = books.editions_of(connection, list({book.work for book in leavers}))
+    for book in sorted(editions, key=attrgetter("status")):
         if book.key in keys:
             work = book.key
         else:

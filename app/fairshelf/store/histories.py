@@ -8,10 +8,10 @@ import numpy as np
 import sqlalchemy as sa
 
 from fairshelf import clock
+from fairshelf.clock import UNDATED
 from fairshelf.records import Profile
 from fairshelf.store import sql
 from fairshelf.store.database import Database
-from fairshelf.store.interactions import UNDATED
 from fairshelf.store.readers import key_ranges
 from fairshelf.store.schema import books, interactions, readers
 from fairshelf_model.library import Interactions

@@ -1,19 +1,18 @@
 """Writing interactions. A reader and a book have one row, whatever order its events arrive in."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
 from fairshelf import clock
+from fairshelf.clock import UNDATED
 from fairshelf.errors import InvalidError, quoted
 from fairshelf.records import KINDS, Interaction
-from fairshelf.store import books, readers, schema, sql
+from fairshelf.store import anonymous, books, readers, schema, sql
 from fairshelf.store.books import Outcome
 from fairshelf.store.schema import interactions
 from fairshelf_model.library import Kind
-
-UNDATED = -(2**62)
 
 
 class Row(NamedTuple):
@@ -58,17 +57,42 @@ def record(connection: sa.Connection, posts: Sequence[Post]) -> list[int | Inval
             arrivals += enumerate(events, clock.now() - len(events) + 1)
     if unknown := list(dict.fromkeys(event.book_id for _, event in arrivals if event.book_id not in book_keys)):
         book_keys |= books.mention(connection, unknown)
-    reader_keys = readers.enrol(connection, list(dict.fromkeys(event.user_id for _, event in arrivals)))
-    rows = [_row(reader_keys[event.user_id], book_keys[event.book_id], event, arrival) for arrival, event in arrivals]
-    if sql.upsert(connection, interactions, _merging, rows):
-        readers.mark_changed(connection, list(reader_keys.values()), by_interaction=True)
+    nobodies = anonymous.patrons(connection)
+    loans = [(arrival, event) for arrival, event in arrivals if event.user_id in nobodies and event.kind == "read"]
+    anonymous.add(connection, [(book_keys[event.book_id], _time(event, arrival), 1) for arrival, event in loans])
+    _record(connection, [(arrival, event) for arrival, event in arrivals if event.user_id not in nobodies], book_keys)
     return outcomes
 
 
-def _row(reader: int, book: int, event: Interaction, arrival: int) -> Row:
-    moment = min(clock.from_datetime(event.timestamp), arrival) if event.timestamp else arrival
-    rated_at = None if event.rating is None else moment
-    return Row(reader, book, KINDS[event.kind], moment, event.rating, rated_at, arrival, False)
+def _record(
+    connection: sa.Connection, arrivals: Sequence[tuple[int, Interaction]], book_keys: Mapping[str, int]
+) -> None:
+    reader_keys = readers.enrol(connection, list(dict.fromkeys(event.user_id for _, event in arrivals)))
+    timeless = list({reader_keys[event.user_id] for _, event in arrivals if event.timestamp is None})
+    latest, rows = _times_ahead(connection, timeless), []
+    for arrival, event in arrivals:
+        pair = reader_keys[event.user_id], book_keys[event.book_id]
+        # An event with no time is happening now, and so follows all that is known, even what a fast clock dated.
+        moment = _time(event, max(arrival, latest.get(pair, UNDATED) + 1))
+        latest[pair] = max(moment, latest.get(pair, UNDATED))
+        rows.append(
+            Row(*pair, KINDS[event.kind], moment, event.rating, moment if event.rating else None, arrival, False)
+        )
+    if sql.upsert(connection, interactions, Row._fields, _merging, rows):
+        readers.mark_changed(connection, list(reader_keys.values()), by_interaction=True)
+
+
+def _time(event: Interaction, otherwise: int) -> int:
+    return clock.from_datetime(event.timestamp) if event.timestamp else otherwise
+
+
+def _times_ahead(connection: sa.Connection, reader_keys: Sequence[int]) -> dict[tuple[int, int], int]:
+    """Of these readers' rows that are dated in the future. A rating is never later than its row."""
+    query = sa.select(*interactions.c["reader", "book", "happened_at"]).where(interactions.c.happened_at > clock.now())
+    return {
+        (reader, book): time
+        for reader, book, time in sql.where_in(connection, query, interactions.c.reader, reader_keys)
+    }
 
 
 def merge_distinct(connection: sa.Connection, rows: Sequence[Sequence[Any]], reader_keys: Sequence[int]) -> Outcome:
@@ -85,11 +109,13 @@ def merge_distinct(connection: sa.Connection, rows: Sequence[Sequence[Any]], rea
         rows = [row for row in rows if row[0] not in erased]
     # A reader who has no rows yet can have no conflicts.
     plain = [row for row in rows if row[0] not in known]
-    sql.load(connection, interactions, plain)
+    sql.load(connection, interactions, Row._fields, plain)
     added = changed = len(plain)
     if len(plain) < len(rows):
         before = connection.execute(stored).scalar_one()
-        changed += sql.upsert_distinct(connection, interactions, _merging, [row for row in rows if row[0] in known])
+        changed += sql.upsert_distinct(
+            connection, interactions, Row._fields, _merging, [row for row in rows if row[0] in known]
+        )
         added += connection.execute(stored).scalar_one() - before
     if changed:
         readers.mark_changed(connection, reader_keys, by_interaction=True)
@@ -125,6 +151,13 @@ def remove(connection: sa.Connection, user_id: str, book_id: str | None) -> None
         readers.mark_changed(connection, [reader])
 
 
+def move(connection: sa.Connection, new_keys: Mapping[int, int]) -> None:
+    """From one book to another. The caller marks the readers."""
+    removal = sa.delete(interactions).where(interactions.c.book.in_(new_keys)).returning(*interactions.c[Row._fields])
+    rows = [Row(*row)._replace(book=new_keys[row.book]) for row in connection.execute(removal)]
+    sql.upsert(connection, interactions, Row._fields, _merging, rows)
+
+
 def readers_of(connection: sa.Connection, book_keys: Sequence[int]) -> list[int]:
     """A scan of the table: this is rare, and an index by book would slow every write."""
     query = sa.select(interactions.c.reader).distinct()
@@ -138,7 +171,7 @@ def readers_of(connection: sa.Connection, book_keys: Sequence[int]) -> list[int]
 
 
 def _merging(insert: sql.Insert) -> sql.Insert:
-    """The kind and the rating each keep their latest value, so a later loan or view leaves a rating alone."""
+    """The rule of `precedence.py`, in SQL."""
     old, new = interactions.c, insert.excluded
     undated, view = (sa.literal_column(str(number), sa.BigInteger) for number in (UNDATED, Kind.VIEW.value))
 
@@ -156,5 +189,5 @@ def _merging(insert: sql.Insert) -> sql.Insert:
     return insert.on_conflict_do_update(
         index_elements=["reader", "book"],
         set_={**updates, "arrived_at": new.arrived_at, "from_file": old.from_file & new.from_file},
-        where=new_kind | new_rating,
+        where=new_kind | new_rating | (old.from_file & ~new.from_file),
     )

@@ -1,4 +1,7 @@
-"""The job queue. One job of a kind runs at a time, and one that stops reporting is taken for dead."""
+"""The job queue. One job of a kind runs at a time, and one that stops reporting is taken for dead.
+
+A job's times are by the database's clock, since machines' own clocks differ.
+"""
 
 import uuid
 from typing import Any, Literal, NamedTuple
@@ -7,6 +10,7 @@ import sqlalchemy as sa
 
 from fairshelf import clock
 from fairshelf.errors import ConflictError, NotFoundError
+from fairshelf.store import sql
 from fairshelf.store.schema import jobs, uploads
 
 JobStatus = Literal["queued", "running", "succeeded", "rejected", "failed", "cancelled"]
@@ -30,20 +34,23 @@ class Job(NamedTuple):
     finished_at: int | None
 
 
+_SELECT = sa.select(*jobs.c[Job._fields])
+
+
 def get(connection: sa.Connection, job_id: str) -> Job:
-    row = connection.execute(sa.select(jobs).where(jobs.c.job_id == job_id)).first()
+    row = connection.execute(_SELECT.where(jobs.c.job_id == job_id)).first()
     if row is None:
         raise NotFoundError(f"There is no job {job_id!r}.")
     return Job(*row)
 
 
 def unfinished(connection: sa.Connection) -> list[Job]:
-    query = sa.select(jobs).where(jobs.c.status.in_(["queued", "running"])).order_by(jobs.c.created_at)
+    query = _SELECT.where(jobs.c.status.in_(["queued", "running"])).order_by(jobs.c.created_at)
     return [Job(*row) for row in connection.execute(query)]
 
 
 def newest_first(connection: sa.Connection, count: int, kind: str | None = None) -> list[Job]:
-    query = sa.select(jobs).order_by(jobs.c.created_at.desc()).limit(count)
+    query = _SELECT.order_by(jobs.c.created_at.desc()).limit(count)
     return [Job(*row) for row in connection.execute(query.where(jobs.c.kind == kind) if kind else query)]
 
 
@@ -90,24 +97,24 @@ def upload_of(connection: sa.Connection, job_id: str) -> bytes:
 def enqueue(connection: sa.Connection, kind: str, options: dict[str, Any]) -> str:
     job_id = uuid.uuid4().hex
     values = {"job_id": job_id, "kind": kind, "options": options, "status": "queued", "progress": 0}
-    connection.execute(sa.insert(jobs).values(**values, created_at=clock.now()))
+    connection.execute(sa.insert(jobs).values(**values, created_at=sql.now(connection)))
     return job_id
 
 
-def is_abandoned(job: Job) -> bool:
-    return job.status == "running" and (job.alive_at or 0) < clock.now() - SECONDS_OF_SILENCE * clock.SECOND
+def is_abandoned(connection: sa.Connection, job: Job) -> bool:
+    return job.status == "running" and (job.alive_at or 0) < sql.now(connection) - SECONDS_OF_SILENCE * clock.SECOND
 
 
 def may_start(connection: sa.Connection, kind: str) -> bool:
     """Training waits for any job, so that it never sees half an import. Marks abandoned jobs as failed."""
-    running = [job for job in unfinished(connection) if job.status == "running"]
-    for job in filter(is_abandoned, running):
-        finish(connection, job.job_id, "failed", error="Its worker stopped. Start the job again.")
-    return not any(kind in ("train", job.kind) for job in running if not is_abandoned(job))
+    for job in unfinished(connection):
+        if is_abandoned(connection, job):
+            finish(connection, job.job_id, "failed", error="Its worker stopped. Start the job again.")
+    return not any(job.status == "running" and kind in ("train", job.kind) for job in unfinished(connection))
 
 
 def start(connection: sa.Connection, job_id: str) -> None:
-    now = clock.now()
+    now = sql.now(connection)
     connection.execute(
         sa.update(jobs).where(jobs.c.job_id == job_id).values(status="running", started_at=now, alive_at=now)
     )
@@ -115,15 +122,31 @@ def start(connection: sa.Connection, job_id: str) -> None:
 
 def report(connection: sa.Connection, job_id: str, stage: str, progress: float) -> bool:
     """Says that the job is alive. False if it is no longer meant to run."""
-    return _update_running(connection, job_id, stage=stage, progress=progress, alive_at=clock.now())
+    return _update_running(connection, job_id, stage=stage, progress=progress, alive_at=sql.now(connection))
+
+
+def record_stored(connection: sa.Connection, job_id: str, counts: dict[str, int]) -> bool:
+    """What an import has stored so far. False if it is no longer meant to run."""
+    return _update_running(connection, job_id, result=counts, alive_at=sql.now(connection))
 
 
 def finish(connection: sa.Connection, job_id: str, status: JobStatus, **outcome: Any) -> bool:
     """False if the job had already ended."""
     if status in ("succeeded", "rejected"):
         outcome["progress"] = 1
+    elif (job := get(connection, job_id)).kind == "import":
+        outcome["error"] = _with_rows_kept(job, outcome.get("error"))
     connection.execute(sa.delete(uploads).where(uploads.c.job_id == job_id))
-    return _update_running(connection, job_id, status=status, stage=None, finished_at=clock.now(), **outcome)
+    return _update_running(connection, job_id, status=status, stage=None, finished_at=sql.now(connection), **outcome)
+
+
+def _with_rows_kept(job: Job, error: str | None) -> str:
+    if job.result is None:
+        return error or "It was cancelled before it had stored anything."
+    return (
+        f"{error or 'It was cancelled.'} What it had stored is kept: {job.result['added']:,} rows added and "
+        f"{job.result['updated']:,} updated. To finish, import the same file again."
+    )
 
 
 def _update_running(connection: sa.Connection, job_id: str, **values: Any) -> bool:

@@ -21,19 +21,22 @@ class ModelRow(NamedTuple):
     rejection: str | None
 
 
+_SELECT = sa.select(*models.c[ModelRow._fields])
+
+
 def add(connection: sa.Connection, model: ModelRow) -> None:
     connection.execute(sa.insert(models), model._asdict())
 
 
 def get(connection: sa.Connection, version: str) -> ModelRow:
-    row = connection.execute(sa.select(models).where(models.c.version == version)).first()
+    row = connection.execute(_SELECT.where(models.c.version == version)).first()
     if row is None:
         raise NotFoundError(f"There is no model {version!r}. `fairshelf models list` shows the versions.")
     return ModelRow(*row)
 
 
 def newest_first(connection: sa.Connection) -> list[ModelRow]:
-    return [ModelRow(*row) for row in connection.execute(sa.select(models).order_by(models.c.created_at.desc()))]
+    return [ModelRow(*row) for row in connection.execute(_SELECT.order_by(models.c.created_at.desc()))]
 
 
 def activate(connection: sa.Connection, version: str) -> None:
@@ -49,3 +52,10 @@ def prune(connection: sa.Connection, keep: int) -> list[str]:
     old = [version for version in old if version not in (current.active_model, current.previous_model)]
     connection.execute(sa.delete(models).where(models.c.version.in_(old)))
     return old
+
+
+def forget_missing(connection: sa.Connection) -> None:
+    """After a restore that lacked a model. If it was the active one, the previous one takes its place."""
+    current, kept = read_state(connection), {row.version for row in newest_first(connection)}
+    active, previous, *_ = *filter(kept.__contains__, (current.active_model, current.previous_model)), None, None
+    connection.execute(sa.update(state).values(active_model=active, previous_model=previous))

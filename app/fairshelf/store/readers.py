@@ -32,7 +32,7 @@ def enrol(connection: sa.Connection, user_ids: Sequence[str]) -> dict[str, int]:
     keys = keys_of(connection, user_ids)
     if new_ids := [user_id for user_id in user_ids if user_id not in keys]:
         added = list(enumerate(new_ids, sql.next_key(connection, readers)))
-        sql.load(connection, readers, [(key, user_id, None, 0) for key, user_id in added])
+        sql.load(connection, readers, ("key", "user_id", "change"), [(key, user_id, 0) for key, user_id in added])
         keys.update((user_id, key) for key, user_id in added)
     return keys
 
@@ -55,7 +55,7 @@ def erase(connection: sa.Connection, user_id: str) -> None:
         connection.execute(sa.delete(interactions).where(interactions.c.reader == key))
         connection.execute(sa.update(readers).where(readers.c.key == key).values(user_id=None, profile=None))
         mark_changed(connection, [key])
-    sql.upsert(connection, erasures, sql.replacing, [(_digest(user_id), clock.now())])
+    sql.upsert(connection, erasures, ("digest", "erased_at"), sql.replacing, [(_digest(user_id), clock.now())])
 
 
 def erasure_times(connection: sa.Connection, user_ids: Sequence[str]) -> dict[str, int]:
@@ -63,7 +63,9 @@ def erasure_times(connection: sa.Connection, user_ids: Sequence[str]) -> dict[st
     if connection.scalar(sa.select(erasures.c.digest).limit(1)) is None:
         return {}
     by_digest = {_digest(user_id): user_id for user_id in user_ids}
-    found = sql.where_in(connection, sa.select(erasures), erasures.c.digest, list(by_digest))
+    found = sql.where_in(
+        connection, sa.select(erasures.c.digest, erasures.c.erased_at), erasures.c.digest, list(by_digest)
+    )
     return {by_digest[digest]: erased_at for digest, erased_at in found}
 
 

@@ -19,6 +19,7 @@ state = sa.Table(
     sa.Column("active_model", sa.Text),
     sa.Column("previous_model", sa.Text),
     sa.Column("last_interaction_at", sa.BigInteger),
+    sa.Column("has_catalogue", sa.Boolean, nullable=False, server_default=sa.false()),
 )
 
 books = sa.Table(
@@ -95,6 +96,8 @@ anonymous_loans = sa.Table(
     sa.Column("loans", sa.Integer, nullable=False),
     sqlite_with_rowid=False,
 )
+
+anonymous_patrons = sa.Table("anonymous_patrons", metadata, sa.Column("user_id", sa.Text, primary_key=True))
 
 triples = sa.Table(
     "triples",

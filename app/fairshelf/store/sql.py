@@ -8,7 +8,10 @@ from typing import Any, TypeVar
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 
+from fairshelf import clock
+
 T = TypeVar("T")
+Rows = Sequence[Sequence[Any]]
 Insert = postgresql.Insert | sqlite.Insert
 
 _VALUES_IN_LIST = 10_000
@@ -19,11 +22,18 @@ Resolver = Callable[[Insert], Insert]
 """Says what an insert does on a conflict."""
 
 
-def upsert(connection: sa.Connection, table: sa.Table, resolve: Resolver, rows: Sequence[Sequence[Any]]) -> int:
-    """Takes rows in the table's column order, one after another, and counts those that changed it."""
-    return (
-        connection.exec_driver_sql(_upsert_text(connection.dialect.name, table, resolve), rows).rowcount if rows else 0
-    )
+def upsert(connection: sa.Connection, table: sa.Table, columns: Sequence[str], resolve: Resolver, rows: Rows) -> int:
+    """Takes rows of these columns, one after another, and counts those that changed the table."""
+    if not rows:
+        return 0
+    text, places = _upsert_text(connection.dialect.name, table, tuple(columns), resolve)
+    if places != list(range(len(columns))):
+        rows = [tuple(row[place] for place in places) for row in rows]
+    return connection.exec_driver_sql(text, rows).rowcount
+
+
+def keeping(insert: Insert) -> Insert:
+    return insert.on_conflict_do_nothing()
 
 
 def replacing(insert: Insert) -> Insert:
@@ -34,43 +44,50 @@ def replacing(insert: Insert) -> Insert:
 
 
 @cache
-def _upsert_text(dialect: str, table: sa.Table, resolve: Resolver) -> str:
-    """Compiled once, since that takes longer than a write, and so that the driver can take rows as they are."""
+def _upsert_text(dialect: str, table: sa.Table, columns: tuple[str, ...], resolve: Resolver) -> tuple[str, list[int]]:
+    """The statement, and the column of each of its parameters. Compiling takes longer than a write, so it is kept."""
     if dialect == "sqlite":
-        return str(resolve(sqlite.insert(table)).compile(dialect=sqlite.dialect()))
-    return str(resolve(postgresql.insert(table)).compile(dialect=postgresql.psycopg.dialect(paramstyle="format")))
+        compiled = resolve(sqlite.insert(table)).compile(dialect=sqlite.dialect(), column_keys=columns)
+    else:
+        driver = postgresql.psycopg.dialect(paramstyle="format")
+        compiled = resolve(postgresql.insert(table)).compile(dialect=driver, column_keys=columns)
+    return str(compiled), [columns.index(name) for name in compiled.positiontup or ()]
 
 
-def load(connection: sa.Connection, table: sa.Table, rows: Sequence[Sequence[Any]]) -> None:
+def load(connection: sa.Connection, table: sa.TableClause, columns: Sequence[str], rows: Rows) -> None:
     """Adds rows that are known to be new, the quickest way that the database has."""
+    target = f"{table.name} ({', '.join(map(connection.dialect.identifier_preparer.quote, columns))})"
     if connection.dialect.name == "sqlite":
         # Many rows to a statement take half the time of one each.
-        marks = f"({','.join('?' * len(table.c))})"
+        marks = f"({','.join('?' * len(columns))})"
         for batch in batches(rows, _ROWS_IN_STATEMENT):
-            statement = f"INSERT INTO {table.name} VALUES {','.join([marks] * len(batch))}"
+            statement = f"INSERT INTO {target} VALUES {','.join([marks] * len(batch))}"
             connection.exec_driver_sql(statement, tuple(chain.from_iterable(batch)))
     elif rows:
-        _copy(connection, table.name, rows)
+        driver: Any = connection.connection.driver_connection
+        with driver.cursor().copy(f"COPY {target} FROM STDIN") as copy:
+            for row in rows:
+                copy.write_row(row)
 
 
 def upsert_distinct(
-    connection: sa.Connection, table: sa.Table, resolve: Resolver, rows: Sequence[Sequence[Any]]
+    connection: sa.Connection, table: sa.Table, columns: Sequence[str], resolve: Resolver, rows: Rows
 ) -> int:
     """Like `upsert`, for rows with distinct keys, which lets PostgreSQL take them by COPY."""
     if connection.dialect.name == "sqlite":
-        return upsert(connection, table, resolve, rows)
-    connection.exec_driver_sql(f"CREATE TEMPORARY TABLE arriving (LIKE {table.name}) ON COMMIT DROP")
-    _copy(connection, "arriving", rows)
-    arriving = sa.select(sa.table("arriving", *map(sa.column, table.c.keys())))
-    statement = resolve(postgresql.insert(table).from_select(table.c.keys(), arriving))
+        return upsert(connection, table, columns, resolve, rows)
+    connection.exec_driver_sql(f"CREATE TEMPORARY TABLE arriving (LIKE {table.name} INCLUDING DEFAULTS) ON COMMIT DROP")
+    arriving = sa.table("arriving", *map(sa.column, columns))
+    load(connection, arriving, columns, rows)
+    statement = resolve(postgresql.insert(table).from_select(columns, sa.select(arriving)))
     return connection.execute(statement.execution_options(preserve_rowcount=True)).rowcount
 
 
-def _copy(connection: sa.Connection, name: str, rows: Sequence[Sequence[Any]]) -> None:
-    driver: Any = connection.connection.driver_connection
-    with driver.cursor().copy(f"COPY {name} FROM STDIN") as copy:
-        for row in rows:
-            copy.write_row(row)
+def now(connection: sa.Connection) -> int:
+    """The time by the database's clock, which machines that share a store can compare."""
+    if connection.dialect.name == "sqlite":
+        return clock.now()
+    return clock.from_datetime(connection.execute(sa.select(sa.func.clock_timestamp())).scalar_one())
 
 
 def raw_rows(result: sa.CursorResult[Any]) -> Sequence[Any]:

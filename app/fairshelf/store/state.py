@@ -13,6 +13,8 @@ class State(NamedTuple):
     active_model: str | None
     previous_model: str | None
     last_interaction_at: int | None
+    has_catalogue: bool
+    """Without one, books are simply their ids: lists hold any book that was read, and a post may name a new one."""
 
 
 _READ = sa.select(*(state.c[name] for name in State._fields))

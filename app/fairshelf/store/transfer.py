@@ -1,17 +1,24 @@
 """Whole tables out and in, for a backup or a move to another database."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import sqlalchemy as sa
 
 from fairshelf.errors import ConflictError
-from fairshelf.store import schema
+from fairshelf.store import migrations, schema
 
 _ROWS_AT_ONCE = 200_000
+_APART = ("jobs", "uploads", "models", migrations.VERSION_TABLE)
 
-TABLES = [table for table in schema.metadata.sorted_tables if table not in (schema.jobs, schema.uploads, schema.models)]
-"""In an order that foreign keys allow."""
+
+def _copied(metadata: sa.MetaData) -> list[sa.Table]:
+    """In an order that foreign keys allow."""
+    return [table for table in metadata.sorted_tables if table.name not in _APART]
+
+
+TABLES = _copied(schema.metadata)
 
 
 def read_table(connection: sa.Connection, table: sa.Table) -> Iterator[Sequence[Sequence[Any]]]:
@@ -28,7 +35,22 @@ def read_table(connection: sa.Connection, table: sa.Table) -> Iterator[Sequence[
         )
 
 
-def begin_restore(connection: sa.Connection) -> None:
+def check_empty(connection: sa.Connection) -> None:
     if any(connection.execute(sa.select(table).limit(1)).first() for table in TABLES if table is not schema.state):
         raise ConflictError("This store is not empty. Restore into a new FAIRSHELF_HOME or FAIRSHELF_DATABASE_URL.")
+
+
+@contextmanager
+def restoring(connection: sa.Connection, revision: str) -> Iterator[list[sa.Table]]:
+    """Gives empty tables of a backup's own schema, and migrates them once they are filled, like any older store."""
+    check_empty(connection)
+    is_older, tables = revision != migrations.HEAD, TABLES
+    if is_older:
+        migrations.start_again_at(connection, revision)
+        older = sa.MetaData()
+        older.reflect(connection)
+        tables = _copied(older)
     connection.execute(sa.delete(schema.state))
+    yield tables
+    if is_older:
+        migrations.upgrade(connection, migrations.HEAD)

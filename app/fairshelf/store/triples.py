@@ -9,20 +9,19 @@ from fairshelf.store.schema import triples
 from fairshelf.store.state import next_change
 
 Triple = tuple[str, str, str]
+_COLUMNS = ("head", "relation", "tail")
 
 
 def add(connection: sa.Connection, rows: Sequence[Triple]) -> int:
     """Counts those that were new."""
-    added = sql.upsert(connection, triples, _keeping, rows)
+    added = sql.upsert(connection, triples, _COLUMNS, sql.keeping, rows)
     if added:
         next_change(connection)
     return added
 
 
-def _keeping(insert: sql.Insert) -> sql.Insert:
-    return insert.on_conflict_do_nothing()
-
-
 def read_all(connection: sa.Connection) -> list[Triple]:
     """Sorted here, since the databases' collations differ and training must be repeatable."""
-    return sorted((head, relation, tail) for head, relation, tail in connection.execute(sa.select(triples)))
+    return sorted(
+        (head, relation, tail) for head, relation, tail in connection.execute(sa.select(*triples.c[_COLUMNS]))
+    )

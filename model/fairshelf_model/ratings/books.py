@@ -1,18 +1,15 @@
 """A book's score: its prior, moved by its votes, with suspect piles counted as less than they are."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
 from fairshelf_model.arrays import Floats, Ints
+from fairshelf_model.constants import BookScoreConstants
 from fairshelf_model.ratings.tally import STARS, Tally
 
 QUALITY_GRID = np.linspace(1, 5, 41)
-_SEASONED_PRIOR_VOTES = 30
-_TOLERATED_EXCESS = 1.3
-_TOLERATED_DEVIATIONS = 2.0
-_ROUNDS = 3
 
 
 class Scores(NamedTuple):
@@ -34,16 +31,17 @@ class BookModel:
     """What the book's natural audience adds to its score; see `natural_audience`."""
     star_shares: Floats
     """(QUALITY_GRID, STARS): how this library's raters spread their stars over a book of each quality."""
+    constants: BookScoreConstants = field(default_factory=BookScoreConstants)
 
     def score(self, books: Ints, tally: Tally) -> Scores:
         """`tally` holds one row for each of `books`."""
         rows = np.minimum(books, len(self.prior) - 1)
         prior, prior_precision = self.prior[rows], 1 / self.prior_variance[rows]
         kept = np.ones_like(tally.counts)
-        for round_ in range(_ROUNDS + 1):
+        for round_ in range(self.constants.capping_passes + 1):
             precision, total = np.einsum("bcs,bcsm->mb", kept, tally.cells[..., 1:])
             quality = (total + prior * prior_precision) / (precision + prior_precision)
-            if round_ < _ROUNDS:
+            if round_ < self.constants.capping_passes:
                 kept = self._share_kept(tally.counts, quality)
         voted = tally.counts.any((1, 2))
         return Scores(
@@ -64,11 +62,12 @@ class BookModel:
         below = np.minimum(place[:, 0].astype(np.int64), len(QUALITY_GRID) - 2)
         above = place - below[:, None]
         usual = self.star_shares[below] * (1 - above) + self.star_shares[below + 1] * above
-        seasoned = counts[:, -1] + _SEASONED_PRIOR_VOTES * usual
+        seasoned = counts[:, -1] + self.constants.seasoned_prior_votes * usual
         shares = np.maximum(usual, seasoned / seasoned.sum(1, keepdims=True))[:, None]  # (books, 1, STARS)
         # Given the votes for other stars, the count of this one is negative binomial.
         expected = (counts.sum(2, keepdims=True) - counts + 1) * shares / (1 - shares)
-        plausible = 1 + _TOLERATED_EXCESS * expected + _TOLERATED_DEVIATIONS * np.sqrt(expected / (1 - shares))
+        excess, deviations = self.constants.tolerated_excess, self.constants.tolerated_deviations
+        plausible = 1 + excess * expected + deviations * np.sqrt(expected / (1 - shares))
         kept: Floats = np.minimum(plausible / np.maximum(counts, 1), 1)
         kept[:, -1] = 1
         return kept

@@ -4,14 +4,14 @@ from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
-from numba import njit
 
 from fairshelf_model.arrays import Floats, Ints
+from fairshelf_model.kernels import kernel
 
 READER_INPUTS = 5
 
 
-@njit(cache=True)
+@kernel()
 def reader_inputs(book_features: Floats, counts: Ints) -> Floats:
     """One step of convolution: each reader's books, by their features and not by the reader's ratings.
 
@@ -38,7 +38,7 @@ class Perceptron(NamedTuple):
         return perceive(np.ascontiguousarray(inputs, np.float64), self)
 
 
-@njit(cache=True)
+@kernel()
 def perceive(inputs: Floats, network: Perceptron) -> Floats:
     outputs = np.empty((len(inputs), len(network.output_bias)))
     for node in range(len(inputs)):

@@ -12,6 +12,7 @@ import numpy as np
 
 from fairshelf_model.arrays import Floats, Ints, Mask
 from fairshelf_model.library import Ratings
+from fairshelf_model.overlay import Overlay
 from fairshelf_model.ratings.estimator import Estimator
 from fairshelf_model.ratings.summary import Summaries, summarise
 from fairshelf_model.ratings.tally import Tally
@@ -23,7 +24,7 @@ class Ledger:
     def __init__(self, estimator: Estimator) -> None:
         self._estimator = estimator
         self._tally, self.summaries = estimator.tally, estimator.summaries
-        self._recounted: dict[int, Ratings] = {}
+        self._counted = Overlay(estimator.counted)
         self._lock = threading.Lock()
         self._thousandths = _shown(self.summaries)
 
@@ -50,10 +51,12 @@ class Ledger:
         if book_count <= known:
             return
         # Spare rows, so that a run of new books doesn't copy the tally for each one.
-        added = Tally.empty(book_count - known + known // 16)
+        added = Tally.empty(book_count - known + known // 16, self._tally.record_bands)
         new_books = known + np.arange(len(added.totals))
         self._tally = Tally(
-            np.concatenate([self._tally.cells, added.cells]), np.concatenate([self._tally.totals, added.totals])
+            np.concatenate([self._tally.cells, added.cells]),
+            np.concatenate([self._tally.totals, added.totals]),
+            added.record_bands,
         )
         self.summaries = np.concatenate([self.summaries, summarise(self._estimator.books, new_books, added)])
         self._thousandths = _shown(self.summaries)
@@ -62,7 +65,7 @@ class Ledger:
         """`ratings` are all that these readers now have; `readers` ascend."""
         if not len(readers):
             return
-        before = Ratings.joined([self._counted(reader) for reader in readers.tolist()])
+        before = self._counted.exchange(readers, ratings)
         books = np.union1d(before.books, ratings.books)
         tally = self._tally[books]
         for sign, counted in ((-1, before), (1, ratings)):
@@ -71,13 +74,8 @@ class Ledger:
         summaries = summarise(self._estimator.books, books, tally)
 
         self._tally.cells[books], self._tally.totals[books] = tally.cells, tally.totals
-        self._recounted.update((reader, ratings.of_reader(reader)) for reader in readers.tolist())
         with self._lock:
             self.summaries[books], self._thousandths[books] = summaries, _shown(summaries)
-
-    def _counted(self, reader: int) -> Ratings:
-        recounted = self._recounted.get(reader)
-        return self._estimator.counted.of_reader(reader) if recounted is None else recounted
 
 
 def _shown(summaries: Summaries) -> Ints:

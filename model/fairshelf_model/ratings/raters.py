@@ -4,20 +4,16 @@ A rating is the book's quality, plus the reader's bias, plus noise with the read
 Everything here takes many readers at once, and depends only on their ratings and a frozen model.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from fairshelf_model.arrays import Floats, Ints
+from fairshelf_model.constants import VoteConstants
+from fairshelf_model.kernels import kernel
 from fairshelf_model.library import Ratings
 from fairshelf_model.ratings.heads import Perceptron, PriorHead, perceive, reader_inputs
-
-_SPREAD_PRIOR_RATINGS = 20
-_MOST_PRECISION = 1.4
-"""However steady a reader seems, they count for at most this many ordinary ones."""
-_RATINGS_TO_HALF_TRUST = 0.25
 
 
 class Raters(NamedTuple):
@@ -45,6 +41,7 @@ class RaterModel:
     """(books + 1, features), quality first. The last row stands for any book added since."""
     noise_variance: float
     bias_prior: PriorHead
+    constants: VoteConstants = field(default_factory=VoteConstants)
 
     def features_of(self, books: Ints) -> Floats:
         return self.book_features.take(books, 0, mode="clip")
@@ -59,13 +56,13 @@ class RaterModel:
         return _weigh_one(history.books, history.stars, *self._weights)
 
     @property
-    def _weights(self) -> tuple[Floats, Perceptron, float]:
-        return self.book_features, self.bias_prior.network, self.noise_variance
+    def _weights(self) -> tuple[Floats, Perceptron, float, VoteConstants]:
+        return self.book_features, self.bias_prior.network, self.noise_variance, self.constants
 
 
-@njit(cache=True)
+@kernel()
 def _weigh_one(
-    books: Ints, stars: Floats, book_features: Floats, network: Perceptron, usual_noise: float
+    books: Ints, stars: Floats, book_features: Floats, network: Perceptron, usual_noise: float, constants: VoteConstants
 ) -> tuple[int, float, float, float]:
     rated, given, counts = np.empty_like(books), np.empty_like(stars), np.zeros(1, np.int64)
     for place in range(len(books)):
@@ -73,19 +70,26 @@ def _weigh_one(
         counts[0] += not np.isnan(stars[place])
     if not counts[0]:
         return 0, 0.0, 0.0, 0.0
-    raters, _ = _weigh(rated[: counts[0]], given[: counts[0]], counts, book_features, network, usual_noise)
+    raters, _ = _weigh(rated[: counts[0]], given[: counts[0]], counts, book_features, network, usual_noise, constants)
     return counts[0], raters[0, 0], raters[1, 0], raters[2, 0]
 
 
-@njit(cache=True)
+@kernel()
 def _weigh(
-    books: Ints, stars: Floats, counts: Ints, book_features: Floats, network: Perceptron, usual_noise: float
+    books: Ints,
+    stars: Floats,
+    counts: Ints,
+    book_features: Floats,
+    network: Perceptron,
+    usual_noise: float,
+    constants: VoteConstants,
 ) -> tuple[Floats, Floats]:
     """The fields of `Raters` but the counts, and of `Votes` but the records, each as a row."""
     features = np.empty((len(books), book_features.shape[1]))
     for rating, book in enumerate(books):
         for feature in range(features.shape[1]):
             features[rating, feature] = book_features[min(book, len(book_features) - 1), feature]
+    spread_prior, most_precision, half_trust = constants
     priors = perceive(reader_inputs(features, counts), network)
     raters, votes, start = np.empty((3, len(counts))), np.empty((2, len(stars))), 0
     for reader, count in enumerate(counts):
@@ -93,8 +97,8 @@ def _weigh(
         for rating in range(start, start + count):
             gap = stars[rating] - features[rating, 0]
             total, squares = total + gap, squares + gap * gap
-        noise = (squares - total**2 / count + _SPREAD_PRIOR_RATINGS * usual_noise) / (count - 1 + _SPREAD_PRIOR_RATINGS)
-        counted_noise = max(noise, usual_noise / _MOST_PRECISION)
+        noise = (squares - total**2 / count + spread_prior * usual_noise) / (count - 1 + spread_prior)
+        counted_noise = max(noise, usual_noise / most_precision)
 
         prior, prior_variance = priors[reader, 0], np.exp(priors[reader, 1])
         prior_ratings = counted_noise / prior_variance
@@ -102,7 +106,7 @@ def _weigh(
         raters[0, reader] = evidence / weight
         raters[1, reader], raters[2, reader] = noise / (count + noise / prior_variance), noise
 
-        trust = count / (count + _RATINGS_TO_HALF_TRUST)
+        trust = count / (count + half_trust)
         for rating in range(start, start + count):
             votes[0, rating] = stars[rating] - (evidence - stars[rating] + features[rating, 0]) / (weight - 1)
             votes[1, rating] = trust / (counted_noise * (1 + 1 / (weight - 1)))

@@ -12,8 +12,6 @@ from fairshelf_model.ratings.tally import STARS, Tally
 Summaries = NDArray[np.void]
 
 INTERVAL_DEVIATIONS = NormalDist().inv_cdf(0.95)
-_MISFIT_VARIANCE = 0.02**2
-"""The ends of the scale keep bias from being quite additive, and no count of ratings removes that error."""
 _RECORD = np.dtype(
     [
         ("count", "i4"),
@@ -44,7 +42,7 @@ def summarise(model: BookModel, books: Ints, tally: Tally) -> Summaries:
     summaries["corrected_mean"] = corrected_mean + audience
     summaries["vote_mean"] = scores.vote_mean + audience
     summaries["level"] = scores.quality
-    reach = INTERVAL_DEVIATIONS * np.sqrt(scores.variance + _MISFIT_VARIANCE)
+    reach = INTERVAL_DEVIATIONS * np.sqrt(scores.variance + model.constants.misfit_variance)
     for name, values in (
         ("prior", model.prior[rows]),
         ("quality", scores.quality),

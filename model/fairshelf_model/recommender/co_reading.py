@@ -1,13 +1,14 @@
 """Counts which books are read together, into each book's strongest neighbours and the CO_READING channels."""
 
 import numpy as np
-from numba import njit
 from scipy import sparse
 
 from fairshelf_model.arrays import Floats, Ints, Rows
+from fairshelf_model.constants import RECOMMENDER
+from fairshelf_model.kernels import kernel
 from fairshelf_model.recommender.largest import largest
 from fairshelf_model.recommender.likes import Likes
-from fairshelf_model.recommender.paths import CO_READING, SHARE_DAMPING
+from fairshelf_model.recommender.paths import CO_READING
 
 _NEIGHBOURS = 200
 _LINKS = 30_000_000
@@ -36,7 +37,7 @@ def count_co_reading(likes: Likes, popularity: Floats) -> Rows:
             np.empty(room.sum(), np.int32),
             np.empty((room.sum(), len(CO_READING)), np.float32),
         )
-        _count(readers_of, books_of, stones, popularity, room, links)
+        _count(readers_of, books_of, stones, popularity.astype(np.float64) + RECOMMENDER.share_damping, room, links)
         return Rows(links.offsets, links.columns[: links.offsets[-1]], links.values[: links.offsets[-1]])
 
     worth = np.sqrt(likes.book_sizes)
@@ -48,8 +49,8 @@ def count_co_reading(likes: Likes, popularity: Floats) -> Rows:
     return links
 
 
-@njit(cache=True, nogil=True)
-def _count(readers_of: Rows, books_of: Rows, stones: Rows, popularity: Floats, room: Ints, links: Rows) -> None:
+@kernel(nogil=True)
+def _count(readers_of: Rows, books_of: Rows, stones: Rows, damped_popularity: Floats, room: Ints, links: Rows) -> None:
     """Fills `links`, but for the last channel. A second step goes through `stones`."""
     sums = np.zeros((len(room), 4), np.float32)
     met, strengths = np.empty(len(room) + 1, np.int32), np.empty(len(room), np.float32)
@@ -78,7 +79,7 @@ def _count(readers_of: Rows, books_of: Rows, stones: Rows, popularity: Floats, r
         for place in largest(strengths[:met_count], room[book]):
             other = links.columns[link] = met[place]
             links.values[link, 0], links.values[link, 1] = sums[other, 0], sums[other, 1]
-            links.values[link, 2] = sums[other, 2] / (popularity[book] + SHARE_DAMPING)
+            links.values[link, 2] = sums[other, 2] / damped_popularity[book]
             links.values[link, 3] = sums[other, 3] / (readers_of.offsets[book + 1] - readers_of.offsets[book])
             link += 1
         links.offsets[book + 1] = link
@@ -96,7 +97,7 @@ def _fill_regression(links: Rows, readers_of: Rows, reader_count: int) -> None:
     links.values[by_target.data, -1] = sources.values
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@kernel(nogil=True, fastmath=True)
 def regress(sources: Rows, readers: Rows, penalty: float, sweeps: int, residuals: Floats) -> None:
     """Ridge regression of each book's readers on those of its sources, by coordinate descent.
 

@@ -15,9 +15,9 @@ from typing import Any, Self
 
 import faiss
 import numpy as np
-from numba import njit
 
 from fairshelf_model.arrays import Floats, Ints, Mask, offsets_of
+from fairshelf_model.kernels import kernel
 from fairshelf_model.recommender.largest import largest
 
 _RECALL_DEPTH = 20
@@ -80,7 +80,10 @@ class FaissRetriever:
     @classmethod
     def load(cls, path: Path, vectors: Floats) -> Self:
         """Mapped, so that processes share it."""
-        return cls(faiss.read_index(str(path), faiss.IO_FLAG_MMAP_IFC), vectors)
+        index = faiss.read_index(str(path), faiss.IO_FLAG_MMAP_IFC)
+        if (index.ntotal, index.d) != vectors.shape:
+            raise ValueError("the index is of other vectors")
+        return cls(index, vectors)
 
     def save(self, path: Path) -> None:
         faiss.serialize_index(self._index).tofile(path)
@@ -122,7 +125,7 @@ class FaissRetriever:
         return True
 
 
-@njit(cache=True)
+@kernel()
 def _choose_lists(
     nearness: Floats,
     order: Ints,

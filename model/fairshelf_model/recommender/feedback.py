@@ -1,23 +1,37 @@
 """How much an interaction says that its reader likes the book."""
 
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from fairshelf_model.arrays import Floats, Ints
+from fairshelf_model.kernels import kernel
 from fairshelf_model.library import Interactions, Kind
 
-_OF_KIND = np.array([{Kind.VIEW: 0.25, Kind.WANT: 0.7, Kind.DISMISS: -0.4, Kind.READ: 1.0}[kind] for kind in Kind])
-# A lukewarm book still shows what its reader reads, and dropping it loses more good books than it saves bad ones.
-_OF_STARS = np.array([-1.0, 0.3, 0.8, 1.0, 1.2])
-# The ends of the scale are censored: even the harshest reader's one star is a dislike.
-_SHARE_OF_BIAS = np.array([0.3, 1.0, 1.0, 1.0, 0.5])
-_LARGEST_BIAS = 1.5
-_LATEST_LIKES = 500
-_LATEST_DISLIKES = 200
 LIKED = 0.5
 """Above this, a book may be called one that its reader liked."""
+
+
+@dataclass(frozen=True)
+class FeedbackScale:
+    """The weight of each kind of interaction. A bundle keeps the scale that its model was trained with."""
+
+    of_kind: Floats
+    of_stars: Floats
+    share_of_bias: Floats
+    """How much of the reader's bias is taken off a rating of each star."""
+    largest_bias: float
+
+
+SCALE = FeedbackScale(
+    of_kind=np.array([{Kind.VIEW: 0.25, Kind.WANT: 0.7, Kind.DISMISS: -0.4, Kind.READ: 1.0}[kind] for kind in Kind]),
+    # A lukewarm book still shows what its reader reads, and dropping it loses more good books than it saves bad ones.
+    of_stars=np.array([-1.0, 0.3, 0.8, 1.0, 1.2]),
+    # The ends of the scale are censored: even the harshest reader's one star is a dislike.
+    share_of_bias=np.array([0.3, 1.0, 1.0, 1.0, 0.5]),
+    largest_bias=1.5,
+)
 
 
 class Taste(NamedTuple):
@@ -28,30 +42,39 @@ class Taste(NamedTuple):
     reader: int | None = None
 
 
-def liking(interactions: Interactions, bias: Floats | float) -> Floats:
+def liking(interactions: Interactions, bias: Floats | float, scale: FeedbackScale = SCALE) -> Floats:
     """1 for a plain read, more for a favourite, and below 0 for a dislike. `bias` is one for each, or for all."""
-    return _liking(interactions.stars, interactions.kinds, np.array(bias, np.float64, ndmin=1))
+    biases, by_stars = np.array(bias, np.float64, ndmin=1), (scale.of_stars, scale.share_of_bias, scale.largest_bias)
+    return _liking(interactions.stars, interactions.kinds, biases, scale.of_kind, *by_stars)
 
 
-def latest(taste: Taste) -> tuple[Taste, Taste]:
+def latest(taste: Taste, most_likes: int, most_dislikes: int) -> tuple[Taste, Taste]:
     """The likes and the dislikes that count, each newest first."""
-    books, weights, likes = _latest(taste.books, taste.liking)
+    books, weights, likes = _latest(taste.books, taste.liking, most_likes, most_dislikes)
     return Taste(books[:likes], weights[:likes], taste.reader), Taste(books[likes:], weights[likes:], taste.reader)
 
 
-@njit(cache=True)
-def _liking(stars: Floats, kinds: Ints, bias: Floats) -> Floats:
+@kernel()
+def _liking(
+    stars: Floats,
+    kinds: Ints,
+    bias: Floats,
+    of_kind: Floats,
+    of_stars: Floats,
+    share_of_bias: Floats,
+    largest_bias: float,
+) -> Floats:
     weights = np.empty(len(stars), np.float32)
     for place, given in enumerate(stars):
         if np.isnan(given) or kinds[place] == Kind.DISMISS:
-            weights[place] = _OF_KIND[kinds[place]]
+            weights[place] = of_kind[kinds[place]]
         else:
-            own = min(max(bias[min(place, len(bias) - 1)], -_LARGEST_BIAS), _LARGEST_BIAS)
-            weights[place] = _at_stars(_OF_STARS, given - own * _at_stars(_SHARE_OF_BIAS, float(given)))
+            own = min(max(bias[min(place, len(bias) - 1)], -largest_bias), largest_bias)
+            weights[place] = _at_stars(of_stars, given - own * _at_stars(share_of_bias, float(given)))
     return weights
 
 
-@njit(cache=True)
+@kernel()
 def _at_stars(values: Floats, stars: float) -> float:
     """Along straight lines between the values for one to five stars."""
     place = min(max(stars, 1), 5) - 1
@@ -59,12 +82,12 @@ def _at_stars(values: Floats, stars: float) -> float:
     return float(values[below] + (place - below) * (values[below + 1] - values[below]))
 
 
-@njit(cache=True)
-def _latest(books: Ints, weights: Floats) -> tuple[Ints, Floats, int]:
+@kernel()
+def _latest(books: Ints, weights: Floats, most_likes: int, most_dislikes: int) -> tuple[Ints, Floats, int]:
     """The likes and then the dislikes, newest first, and the count of the likes."""
     kept_books, kept_weights = np.empty(len(books), np.int32), np.empty(len(books), np.float32)
     likes = count = 0
-    for sign, most in ((1, _LATEST_LIKES), (-1, _LATEST_DISLIKES)):
+    for sign, most in ((1, most_likes), (-1, most_dislikes)):
         likes = count
         for place in range(len(books) - 1, -1, -1):
             if sign * weights[place] > 0 and count - likes < most:

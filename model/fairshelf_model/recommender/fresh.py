@@ -9,8 +9,7 @@ from scipy import sparse
 from fairshelf_model.arrays import Floats, Ints, Rows, sum_by
 from fairshelf_model.config import NetworkConfig
 from fairshelf_model.library import KnowledgeGraph
-from fairshelf_model.recommender.neighbours import DEGREE_DAMPING
-from fairshelf_model.recommender.path_tables import USUAL_LOYALTY, entity_weights
+from fairshelf_model.recommender.path_tables import entity_weights
 from fairshelf_model.recommender.paths import Paths
 from fairshelf_model.recommender.ranker import BOOK_FACTS
 from fairshelf_model.recommender.retrieval import Retriever
@@ -52,7 +51,7 @@ class FreshRecommender:
         graph = (old + difference).tocsr()
         sizes = np.maximum(np.bincount(graph.indices, minlength=shape[1]), 1)
         gained = (difference > 0).T.multiply(1 / sizes[:, None])
-        weights = entity_weights(sizes, np.full(shape[1], USUAL_LOYALTY), np.zeros(shape[1]))
+        weights = entity_weights(sizes, np.full(shape[1], model.constants.usual_loyalty), np.zeros(shape[1]))
         weights[: len(model.entities.keys), -1] = model.paths.entity_weights[: len(model.entities.keys), -1]
         paths = Paths(
             model.paths.co_read._replace(offsets=np.pad(model.paths.co_read.offsets, (0, added), "edge")),
@@ -100,7 +99,7 @@ class FreshRecommender:
         heard = np.count_nonzero(table, 1)[columns] > 0
         books, columns = cells.row[heard], columns[heard]
         if config.sampling == "rarest":
-            weights = sizes[entities[columns]] ** -DEGREE_DAMPING
+            weights = sizes[entities[columns]] ** -self.recommender.constants.degree_damping
             weights /= np.sqrt(sum_by(books, weights**2, links.shape[0]))[books]
         else:
             weights = 1 / np.bincount(books, minlength=1)[books]

@@ -4,14 +4,14 @@ Numba's kernels keep to plain loops, which compile in a fraction of the time tha
 """
 
 import numpy as np
-from numba import njit
 
 from fairshelf_model.arrays import Floats, Ints, Mask
+from fairshelf_model.kernels import kernel
 
 _SPARE_ROOM = 16
 
 
-@njit(cache=True)
+@kernel()
 def largest(values: Floats, count: int, allowed: Mask | None = None) -> Ints:
     """The positions of the `count` largest values above minus infinity, in no order.
 
@@ -32,7 +32,7 @@ def largest(values: Floats, count: int, allowed: Mask | None = None) -> Ints:
     return positions[: min(size, count)]
 
 
-@njit(cache=True)
+@kernel()
 def _cut(positions: Ints, values: Floats, size: int, count: int) -> float:
     """Quickselect: brings the largest `count` to the front, the earlier of equals first, and gives their least."""
     low, high = 0, size - 1
@@ -53,7 +53,7 @@ def _cut(positions: Ints, values: Floats, size: int, count: int) -> float:
         low, high = (border + 1, high) if border < count else (low, border - 1)
 
 
-@njit(cache=True)
+@kernel()
 def leaders(books: Ints, scores: Floats, count: int) -> tuple[Ints, Floats]:
     """The best `count` in order, with their scores. Of two that tie, the lower row comes first."""
     count = min(count, len(books))

@@ -6,9 +6,8 @@ import numpy as np
 
 from fairshelf_model.arrays import Floats, Ints, offsets_of, rank_within, unit
 from fairshelf_model.config import NetworkConfig
+from fairshelf_model.constants import RECOMMENDER
 from fairshelf_model.library import KnowledgeGraph
-
-DEGREE_DAMPING = 0.35
 
 
 @dataclass(frozen=True)
@@ -44,7 +43,7 @@ def _rarest(graph: KnowledgeGraph, count: int) -> tuple[Ints, Floats]:
     shape = graph.book_count, int(places[kept].max()) + 1
     links, weights = np.zeros(shape, np.int64), np.zeros(shape)
     links[graph.books[kept], places[kept]] = kept
-    weights[graph.books[kept], places[kept]] = sizes[kept] ** -DEGREE_DAMPING
+    weights[graph.books[kept], places[kept]] = sizes[kept] ** -RECOMMENDER.degree_damping
     return links, unit(weights)
 
 

@@ -4,13 +4,13 @@ import numpy as np
 from scipy import sparse
 
 from fairshelf_model.arrays import Floats, Ints, Rows, rank_within
+from fairshelf_model.constants import RECOMMENDER
 from fairshelf_model.library import KnowledgeGraph
 from fairshelf_model.links import link_matrix
 from fairshelf_model.recommender.co_reading import count_co_reading
 from fairshelf_model.recommender.likes import Likes
 from fairshelf_model.recommender.paths import Paths
 
-USUAL_LOYALTY = 0.1
 _LONGEST_HISTORY = 500
 """A reader's pairs grow as the square of their history, so only the latest books make pairs."""
 _BOOKS_OF_ENTITY = 50
@@ -57,4 +57,4 @@ def _loyalty(likes: Likes, links: sparse.csr_array) -> tuple[Floats, Floats]:
     """The share of each entity's reads that were a return to it, and those reads."""
     visits = likes.matrix().sign() @ links
     reads, readers = visits.sum(0), visits.sign().sum(0)
-    return (reads - readers + 3 * USUAL_LOYALTY) / (reads + 3), reads
+    return (reads - readers + 3 * RECOMMENDER.usual_loyalty) / (reads + 3), reads

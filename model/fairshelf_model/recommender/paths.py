@@ -10,8 +10,6 @@ from fairshelf_model.recommender.feedback import Taste
 from fairshelf_model.recommender.walking import Scratch, follow_paths, strongest_sources
 
 CO_READING = ("co_read", "co_read_twice", "co_read_share", "co_read_walk", "regression")
-SHARE_DAMPING = 5
-"""`co_read_share` is the readers of both books, over the popularity of the first plus this."""
 GRAPH = ("graph_broad", "graph_narrow", "graph_loyalty")
 EVIDENCE = (*CO_READING, "co_read_best", *GRAPH)
 
@@ -33,9 +31,8 @@ class Paths:
             np.zeros(books, np.float32), np.zeros(books, np.int32), np.zeros(len(self.entity_weights), np.float32)
         )
 
-    def read_together(self, own: Ints, own_popularity: Floats, books: Ints, least_readers: float) -> Ints:
-        """For each of `books`, the one of `own` with the strongest path that enough people took, or -1."""
-        least_shares = least_readers / (own_popularity + SHARE_DAMPING)
+    def read_together(self, own: Ints, least_shares: Floats, books: Ints) -> Ints:
+        """For each of `books`, the one of `own` with the strongest path of at least its `co_read_share`, or -1."""
         return strongest_sources(own, least_shares, books, self.co_read, self._scratch.places)
 
     def follow(self, liked: Taste, retrieved: Ints, extra: int, allowed: Mask) -> tuple[Ints, Floats]:

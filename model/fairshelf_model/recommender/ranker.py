@@ -1,11 +1,12 @@
 """A small network that turns a candidate's evidence into its score."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
-from numba import njit
 
-from fairshelf_model.arrays import Floats
+from fairshelf_model.arrays import Floats, Ints
+from fairshelf_model.kernels import kernel
 from fairshelf_model.recommender.paths import EVIDENCE
 
 SUMS = (*EVIDENCE, "nearness")
@@ -24,13 +25,15 @@ INPUTS = (*SUMS, "embedding", "history", "history_popularity", *BOOK_FACTS)
 
 
 def squash(inputs: Floats, scales: Floats) -> None:
-    """In place, like a logarithm on both sides of zero. `inputs` is (INPUTS, candidates)."""
-    sums = inputs[: len(SUMS)]
+    """In place, like a logarithm on both sides of zero. `inputs` has a row for each input, the sums first."""
+    sums = inputs[: len(scales)]
     np.arcsinh(sums / scales[:, None], sums)
 
 
 @dataclass(frozen=True)
 class Ranker:
+    inputs: tuple[str, ...]
+    """The names of those that it was fitted on, in the order of its weights."""
     scales: Floats
     direct: Floats
     bounds: Floats
@@ -40,12 +43,17 @@ class Ranker:
     output: Floats
 
     def scores(self, inputs: Floats) -> Floats:
-        """(INPUTS, candidates), which it overwrites, to (candidates,), in log odds."""
+        """(INPUTS, candidates) to (candidates,), in log odds."""
+        inputs = inputs.take(self._rows, 0)
         squash(inputs, self.scales)
         return _network(inputs, self.direct, self.bounds, self.hidden, self.hidden_bias, self.output)
 
+    @cached_property
+    def _rows(self) -> Ints:
+        return np.array([INPUTS.index(name) for name in self.inputs])
 
-@njit(cache=True, fastmath=True)
+
+@kernel(fastmath=True)
 def _network(
     inputs: Floats, direct: Floats, bounds: Floats, hidden: Floats, hidden_bias: Floats, output: Floats
 ) -> Floats:

@@ -68,5 +68,11 @@ def fit_ranker(inputs: Floats, gains: Floats, present: Floats) -> Ranker:
 
     weights = hidden.weight / spread
     return Ranker(
-        scales, array(direct / spread), bounds, array(weights.T), array(hidden.bias - weights @ centre), array(output)
+        INPUTS,
+        scales,
+        array(direct / spread),
+        bounds,
+        array(weights.T),
+        array(hidden.bias - weights @ centre),
+        array(output),
     )

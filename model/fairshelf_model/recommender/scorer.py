@@ -4,9 +4,10 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from fairshelf_model.arrays import Floats, Ints, Mask
+from fairshelf_model.constants import RECOMMENDER, RecommenderConstants
+from fairshelf_model.kernels import kernel
 from fairshelf_model.recommender.embeddings import Embeddings, Query
 from fairshelf_model.recommender.feedback import Taste, latest
 from fairshelf_model.recommender.largest import largest, leaders
@@ -14,12 +15,6 @@ from fairshelf_model.recommender.paths import Paths
 from fairshelf_model.recommender.ranker import INPUTS, Ranker
 from fairshelf_model.recommender.retrieval import Retriever
 from fairshelf_model.recommender.vectors import Placed, with_placed
-
-SHORTLIST = 128
-_AVERSION = 4.0
-_FAVOUR = 20.0
-_CLOSE_KIN = 0.1
-_NEWCOMER_CREDIT = 1.2
 
 
 @dataclass(frozen=True)
@@ -46,6 +41,10 @@ class Recommender:
     ranker: Ranker | None
     anonymous_reads: Floats = field(default_factory=lambda: np.zeros(0, np.float32))
     """They count for a reader who has liked nothing, and for nothing else."""
+    constants: RecommenderConstants = RECOMMENDER
+
+    def latest(self, taste: Taste) -> tuple[Taste, Taste]:
+        return latest(taste, self.constants.latest_likes, self.constants.latest_dislikes)
 
 
 class Ranking(NamedTuple):
@@ -64,17 +63,19 @@ class Scorer:
         self._appeal = np.log1p(recommender.popularity + anonymous)
 
     def recommend(
-        self, taste: Taste, allowed: Mask, count: int, favoured: Mask | None = None, shortlist: int = SHORTLIST
+        self, taste: Taste, allowed: Mask, count: int, favoured: Mask | None = None, shortlist: int | None = None
     ) -> Ranking:
         """The best `count` of the allowed books, best first; all of them if there are fewer.
 
         A reader who has liked nothing gets popular books, the `favoured` ones first.
         """
         embeddings, ranker = self.recommender.embeddings, self.recommender.ranker
-        liked, disliked = latest(taste)
-        query, shortlist = self.query(liked), max(shortlist, 2 * count)
+        constants, (liked, disliked) = self.recommender.constants, self.recommender.latest(taste)
+        query, shortlist = self.query(liked), max(shortlist or constants.shortlist, 2 * count)
         if not len(liked.books):
-            appeal = self._appeal if favoured is None else self._appeal + np.float32(_FAVOUR) * favoured
+            appeal = (
+                self._appeal if favoured is None else self._appeal + np.float32(constants.favourite_boost) * favoured
+            )
             books = largest(appeal, shortlist, allowed)
             scores = appeal[books]
         elif ranker is None:
@@ -88,8 +89,15 @@ class Scorer:
         if len(disliked.books):
             # A rule, not an input: people do read on after a book they disliked, and a ranker learns that.
             compared = embeddings.compare(query, books, disliked.books, self.placed)
-            _avert(scores, compared, disliked.liking, _AVERSION / max(len(liked.books), 1) ** 0.5)
+            _avert(scores, compared, disliked.liking, constants.aversion / max(len(liked.books), 1) ** 0.5)
         return Ranking(*leaders(books, scores, count))
+
+    def read_together(self, own: Ints, books: Ints, least_readers: float) -> Ints:
+        """For each of `books`, the one of `own` with the strongest path that enough people took, or -1."""
+        model = self.recommender
+        return model.paths.read_together(
+            own, least_readers / (model.popularity[own] + model.constants.share_damping), books
+        )
 
     def query(self, liked: Taste) -> Query:
         return self.recommender.embeddings.query(liked, self.placed)
@@ -116,7 +124,10 @@ class Scorer:
         if not (len(self.placed.books) and len(books) and books[books.argmax()] >= trained):
             return ranker.scores(inputs)
         # The ranker holds a lack of co-reading against a book, but a new one has had no chance of any.
-        credit: Floats = np.log1p(inputs[INPUTS.index("graph_narrow")] / _CLOSE_KIN) * _NEWCOMER_CREDIT
+        constants = self.recommender.constants
+        credit: Floats = (
+            np.log1p(inputs[INPUTS.index("graph_narrow")] / constants.close_tie) * constants.new_book_credit
+        )
         credit *= books >= trained
         return ranker.scores(inputs) + credit
 
@@ -127,7 +138,7 @@ def best_allowed(scores: Floats, allowed: Mask, count: int) -> Ranking:
     return Ranking(*leaders(books, scores[books], count))
 
 
-@njit(cache=True, fastmath=True)
+@kernel(fastmath=True)
 def _avert(scores: Floats, compared: Floats, liking: Floats, strength: float) -> None:
     """`liking` is below zero."""
     for own in range(len(liking)):
@@ -136,7 +147,7 @@ def _avert(scores: Floats, compared: Floats, liking: Floats, strength: float) ->
             scores[place] += weight * max(compared[own + 1, place], np.float32(0)) ** 2
 
 
-@njit(cache=True, fastmath=True)
+@kernel(fastmath=True)
 def _inputs(
     books: Ints,
     evidence: Floats,

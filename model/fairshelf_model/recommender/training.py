@@ -2,30 +2,29 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from fairshelf_model.arrays import Floats, Ints, Mask, sum_by
+from fairshelf_model.arrays import Floats, Ints, sum_by
 from fairshelf_model.config import RecommenderConfig
-from fairshelf_model.evaluation.metrics import ranking_quality
+from fairshelf_model.constants import RECOMMENDER
 from fairshelf_model.evaluation.splits import hold_out_at_random
 from fairshelf_model.library import KnowledgeGraph, Progress
 from fairshelf_model.propagation import tensor, use_best_device
 from fairshelf_model.recommender import schedule
 from fairshelf_model.recommender.best_books import best_books
 from fairshelf_model.recommender.embeddings import Embeddings
-from fairshelf_model.recommender.feedback import Taste, latest
 from fairshelf_model.recommender.learner import Learner
 from fairshelf_model.recommender.likes import Likes
 from fairshelf_model.recommender.neighbours import choose_neighbours
 from fairshelf_model.recommender.path_tables import build_paths, entity_facts
 from fairshelf_model.recommender.ranker import INPUTS
 from fairshelf_model.recommender.ranker_training import fit_ranker
-from fairshelf_model.recommender.retrieval import ExactRetriever
-from fairshelf_model.recommender.scorer import SHORTLIST, Entities, Recommender, Scorer
+from fairshelf_model.recommender.scorer import Entities, Recommender
+from fairshelf_model.recommender.validation import Fold, choose_judges, recall_of, shuffled_readers, validate
 from fairshelf_model.report import RankingReport
 
 _HELD_OUT = 0.15
@@ -38,34 +37,12 @@ _MOST_BOOKS_SIDE_BY_SIDE = 200_000
 """With more, the memory that two networks take matters more than an idle core."""
 _GAIN_POWER = 6
 """A lukewarm book still shows what a reader reads, but the ranker should aim at the ones that they like."""
-_REPORTED_READERS = 1000
-_REPORTED_DEPTH = 20
 
 
 class _Lists(NamedTuple):
     inputs: Floats
     gains: Floats
     present: Floats
-
-
-@dataclass(frozen=True)
-class _Fold:
-    """A recommender that has not seen some of the edges."""
-
-    recommender: Recommender
-    known: Likes
-    held_out: Likes
-
-    def scorer(self) -> Scorer:
-        return Scorer(self.recommender, ExactRetriever(self.recommender.embeddings.vectors))
-
-    def readers(self, most: int) -> Ints:
-        return np.random.default_rng(0).permutation(np.flatnonzero(self.held_out.reader_sizes))[:most]
-
-    def unread(self, reader: int) -> Mask:
-        allowed = np.ones(self.known.shape[1], bool)
-        allowed[self.known.of_reader(reader).books] = False
-        return allowed
 
 
 def train_recommender(
@@ -97,17 +74,16 @@ def train_recommender(
         progress(f"Network, round {len(curve)}: validation NDCG {ndcg:.3f}", 0.45 * (1 - 0.88 ** len(curve)))
 
     known, held_out = split()
+    judges = choose_judges(held_out)
     learner = Learner(config, neighbours, known, random)
     rounds = schedule.search(learner, held_out, report_round)
     embeddings = learner.export()
     del learner
 
-    def trained_like_the_first(edges: Likes, random: np.random.Generator) -> Recommender:
+    def trained_like_the_first(edges: Likes, random: np.random.Generator) -> Embeddings:
         learner = Learner(config, neighbours, edges, random)
         schedule.repeat(learner, rounds)
-        trained = learner.export()
-        del learner
-        return assemble(trained, edges)
+        return learner.export()
 
     # A small library holds out too little to fit a ranker on, so it is split again.
     readers = int(np.count_nonzero(held_out.reader_sizes)) * config.ranker
@@ -116,25 +92,38 @@ def train_recommender(
     others = [(*part, generator) for part, generator in zip(splits, random.spawn(len(splits)), strict=True)]
 
     def lists_of(part: Likes, rest: Likes, random: np.random.Generator) -> _Lists:
-        return _training_lists(_Fold(trained_like_the_first(part, random), part, rest))
+        return _training_lists(Fold(assemble(trained_like_the_first(part, random), part), part, rest), judges)
 
     # These parts share nothing, and each leaves a core idle at times.
     with ThreadPoolExecutor(1, initializer=use_best_device) as background:
         more_lists = [background.submit(lists_of, *other) for other in others[1:]]
         # Going on from the first network would leave the held-out edges fitted less well than the rest.
-        final: Callable[[], Recommender] = partial(trained_like_the_first, likes, random)
+        published = background.submit(trained_like_the_first, likes, random)
+
+        def finish() -> Recommender:
+            return assemble(published.result(), likes)
+
+        final: Callable[[], Recommender] = finish
         if graph.book_count <= _MOST_BOOKS_SIDE_BY_SIDE:
-            final = background.submit(final).result
+            final = background.submit(finish).result
+        else:
+            progress("Network, on all the data", 0.45)
+            published.result()
         progress("Paths between books", 0.45)
-        fold = _Fold(assemble(embeddings, known), known, held_out)
+        fold = Fold(assemble(embeddings, known), known, held_out)
         ranker = None
         if config.ranker:
             progress("Ranker", 0.55)
-            lists = [_training_lists(fold), *(lists_of(*other) for other in others[:1])]
+            lists = [_training_lists(fold, judges), *(lists_of(*other) for other in others[:1])]
             ranker = fit_ranker(*map(np.concatenate, zip(*lists, *(each.result() for each in more_lists), strict=True)))
-        report = _report(replace(fold, recommender=replace(fold.recommender, ranker=ranker)), curve)
+        fold = replace(fold, recommender=replace(fold.recommender, ranker=ranker))
+        report = validate(fold, judges, curve)
+        progress("Finishing, on all the data", 0.7)
+        # The fold's tables have not seen the held-out reads, so they can't hide a failure of the last network.
+        report = report.model_copy(
+            update={"published_recall": recall_of(fold.with_embeddings(published.result()), judges)}
+        )
         del fold, embeddings
-        progress("Network, on all the data", 0.7)
         return replace(final(), ranker=ranker), report
 
 
@@ -159,21 +148,24 @@ def _assemble(
     return Recommender(embeddings, likes.popularity, np.column_stack(facts).astype(np.float32), paths, entities, None)
 
 
-def _training_lists(fold: _Fold) -> _Lists:
-    """The shortlists that hold a held-out book."""
-    scorer, readers = fold.scorer(), fold.readers(_RANKER_READERS)
-    inputs = np.zeros((len(readers), SHORTLIST, len(INPUTS)), np.float32)
-    gains, present = np.zeros((2, len(readers), SHORTLIST), np.float32)
+def _training_lists(fold: Fold, judges: Ints) -> _Lists:
+    """The shortlists that hold a held-out book, of readers other than the judges."""
+    scorer, readers = fold.scorer(), shuffled_readers(fold.held_out)
+    readers = readers[~np.isin(readers, judges)][:_RANKER_READERS]
+    inputs = np.zeros((len(readers), RECOMMENDER.shortlist, len(INPUTS)), np.float32)
+    gains, present = np.zeros((2, len(readers), RECOMMENDER.shortlist), np.float32)
     if not len(readers):
         return _Lists(inputs, gains, present)
     embeddings, filled = fold.recommender.embeddings, 0
-    tastes = [latest(fold.known.of_reader(reader))[0] for reader in readers]
+    tastes = [fold.recommender.latest(fold.known.of_reader(reader))[0] for reader in readers]
     queries = [scorer.query(taste) for taste in tastes]
     stacked = tensor(np.stack([query.vector for query in queries]))
-    nearest = best_books(stacked, tensor(embeddings.vectors), fold.known, readers, SHORTLIST // 2)
+    nearest = best_books(stacked, tensor(embeddings.vectors), fold.known, readers, RECOMMENDER.shortlist // 2)
     for reader, taste, query, retrieved in zip(readers, tastes, queries, nearest, strict=True):
         unread = fold.unread(reader)
-        books, evidence = scorer.candidates(taste, query, retrieved[unread[retrieved]], SHORTLIST // 2, unread)
+        books, evidence = scorer.candidates(
+            taste, query, retrieved[unread[retrieved]], RECOMMENDER.shortlist // 2, unread
+        )
         wanted = fold.held_out.of_reader(reader)
         found = (books[:, None] == wanted.books) @ np.minimum(wanted.liking, 1) ** _GAIN_POWER
         if found.any():
@@ -182,30 +174,3 @@ def _training_lists(fold: _Fold) -> _Lists:
             present[filled, : len(books)] = 1
             filled += 1
     return _Lists(inputs[:filled], gains[:filled], present[:filled])
-
-
-def _report(fold: _Fold, curve: list[float]) -> RankingReport:
-    scorer, readers = fold.scorer(), fold.readers(_REPORTED_READERS)
-    if not len(readers):
-        return RankingReport()
-    nobody = Taste(np.empty(0, np.int32), np.empty(0, np.float32))
-    wanted = [fold.held_out.of_reader(reader).books for reader in readers]
-
-    def measure(tastes: list[Taste]) -> Floats:
-        lists = [
-            scorer.recommend(taste, fold.unread(reader), _REPORTED_DEPTH).books
-            for reader, taste in zip(readers, tastes, strict=True)
-        ]
-        means: Floats = ranking_quality(lists, wanted, _REPORTED_DEPTH).mean(0)
-        return means
-
-    recall, ndcg = measure([fold.known.of_reader(reader) for reader in readers])
-    popular_recall, popular_ndcg = measure([nobody] * len(readers))
-    return RankingReport(
-        readers=len(readers),
-        recall=recall,
-        ndcg=ndcg,
-        popular_recall=popular_recall,
-        popular_ndcg=popular_ndcg,
-        curve=curve,
-    )

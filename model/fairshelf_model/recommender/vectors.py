@@ -3,9 +3,9 @@
 from typing import NamedTuple, Self
 
 import numpy as np
-from numba import njit
 
 from fairshelf_model.arrays import Floats, Ints, Mask
+from fairshelf_model.kernels import kernel
 from fairshelf_model.recommender.largest import largest
 
 
@@ -23,7 +23,7 @@ class Placed(NamedTuple):
         return cls(np.full(len(trained), -1, np.int32), np.zeros(0, np.int32), trained[:0], np.zeros(0, np.float32))
 
 
-@njit(cache=True)
+@kernel()
 def vectors_of(books: Ints, trained: Floats, placed: Placed, spare_rows: int) -> Floats:
     """After so many rows that are left unset."""
     slots, later = placed.slots, placed.vectors
@@ -39,7 +39,7 @@ def vectors_of(books: Ints, trained: Floats, placed: Placed, spare_rows: int) ->
     return rows
 
 
-@njit(cache=True, fastmath=True)
+@kernel(fastmath=True)
 def mean_direction(books: Ints, liking: Floats, trained: Floats, pull: Floats, placed: Placed) -> Floats:
     """At length one, and with a one in the last coordinate, which is popularity's."""
     rows, total = vectors_of(books, trained, placed, 0), np.zeros(trained.shape[1], np.float32)
@@ -56,7 +56,7 @@ def mean_direction(books: Ints, liking: Floats, trained: Floats, pull: Floats, p
     return total
 
 
-@njit(cache=True)
+@kernel()
 def both_sides(query: Floats, own: Ints, books: Ints, trained: Floats, placed: Placed) -> tuple[Floats, Floats]:
     """The query above the directions of `own`, and the vectors of `books`."""
     asking = vectors_of(own, trained, placed, 1)
@@ -67,7 +67,7 @@ def both_sides(query: Floats, own: Ints, books: Ints, trained: Floats, placed: P
     return asking, vectors_of(books, trained, placed, 0)
 
 
-@njit(cache=True, fastmath={"reassoc", "contract"})
+@kernel(fastmath={"reassoc", "contract"})
 def _dot(rows: Floats, row: int, query: Floats) -> np.float32:
     total = np.float32(0)
     for axis in range(len(query)):
@@ -75,7 +75,7 @@ def _dot(rows: Floats, row: int, query: Floats) -> np.float32:
     return total
 
 
-@njit(cache=True)
+@kernel()
 def with_placed(found: Ints, query: Floats, count: int, allowed: Mask, trained: Floats, placed: Placed) -> Ints:
     """What an index found, and up to `count` placed books that it would have found too."""
     floor = np.inf if len(found) == count else -np.inf

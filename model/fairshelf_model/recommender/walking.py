@@ -6,9 +6,9 @@ Indices are cast to unsigned where a loop is hot, which spares Numba a check for
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from fairshelf_model.arrays import Floats, Ints, Mask, Rows
+from fairshelf_model.kernels import kernel
 from fairshelf_model.recommender.largest import largest
 
 
@@ -20,7 +20,7 @@ class Scratch(NamedTuple):
     entity_sums: Floats
 
 
-@njit(cache=True)
+@kernel()
 def follow_paths(
     liked: Ints,
     liking: Floats,
@@ -103,7 +103,7 @@ def follow_paths(
     return candidates, evidence
 
 
-@njit(cache=True)
+@kernel()
 def strongest_sources(own: Ints, least_shares: Floats, books: Ints, co_read: Rows, places: Ints) -> Ints:
     """For each of `books`, the one of `own` with the strongest link to it of at least that one's share, or -1."""
     sources, strengths = np.full(len(books), -1), np.zeros(len(books))

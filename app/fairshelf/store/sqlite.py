@@ -1,0 +1,71 @@
+"""SQLite's connections, locks and errors."""
+
+import sqlite3
+import time
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+import sqlalchemy as sa
+
+from fairshelf.errors import FairshelfError, UnavailableError
+from fairshelf.locks import lock_file
+
+_PRAGMAS = (
+    "journal_mode = WAL",
+    "synchronous = FULL",
+    "foreign_keys = ON",
+    "secure_delete = ON",
+    "mmap_size = 2147418112",
+)
+_SECONDS_TO_GIVE_WAY = 1
+
+
+class Sqlite:
+    def __init__(self, url: sa.URL, patience: float) -> None:
+        # Transactions are begun by hand, so that a single read pays for none.
+        self.engine = sa.create_engine(
+            url,
+            isolation_level="AUTOCOMMIT",
+            connect_args={"timeout": patience},
+            hide_parameters=True,
+            pool_size=10,
+            max_overflow=-1,
+        )
+        sa.event.listen(self.engine, "connect", _prepare)
+        self._queue, self._turn = (Path(f"{url.database}-{name}") for name in ("queue", "turn"))
+        self._patience = patience
+
+    def begin_snapshot(self, connection: sa.Connection) -> None:
+        connection.exec_driver_sql("BEGIN")
+
+    def begin_write(self, connection: sa.Connection, seconds: float, cleanup: ExitStack) -> None:
+        """SQLite's own waiters back off, and would starve behind an import's chunks. These locks hand over in turn."""
+        start, turn = time.monotonic(), cleanup.enter_context(self._turn.open("a"))
+        # Whoever waits holds the queue, so a writer that has just finished can't go again ahead of them.
+        # It is only for fairness, so a waiter that was suspended is passed by.
+        with self._queue.open("a") as queue:
+            lock_file(queue, start + min(seconds, _SECONDS_TO_GIVE_WAY))
+            if not lock_file(turn, start + seconds):
+                raise TimeoutError
+        driver: Any = connection.connection.driver_connection
+        driver.execute(f"PRAGMA busy_timeout = {max(start + seconds - time.monotonic(), 0.1) * 1000:.0f}")
+        try:
+            driver.execute("BEGIN IMMEDIATE")
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
+                raise TimeoutError from None
+            raise
+        finally:
+            driver.execute(f"PRAGMA busy_timeout = {self._patience * 1000:.0f}")
+
+    def explain(self, error: Exception) -> FairshelfError | None:
+        # A file that is damaged, or no database at all, raises the base class itself.
+        if isinstance(error, sqlite3.OperationalError) or type(error) is sqlite3.DatabaseError:
+            return UnavailableError(f"The database can't be used ({error}). Check it and try again.")
+        return None
+
+
+def _prepare(connection: Any, _: object) -> None:
+    for pragma in _PRAGMAS:
+        connection.execute(f"PRAGMA {pragma}")

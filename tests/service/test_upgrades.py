@@ -1,0 +1,93 @@
+"""What a release stored must open whole, and give that release's answers with no retraining."""
+
+import json
+import shutil
+import subprocess
+import tarfile
+from pathlib import Path
+
+import polars as pl
+import pytest
+import sqlalchemy as sa
+
+from fairshelf.settings import Settings
+from fairshelf.store import schema
+from fairshelf.store.database import Database
+from fairshelf.store.migrations import open_database
+from tests.support.calls import get, ids, post, recommended
+from tests.support.postgres import find_binaries
+
+RELEASES = sorted((Path(__file__).parents[1] / "releases").glob("*.tar.xz"))
+
+
+@pytest.fixture(params=RELEASES, ids=lambda path: path.name.removesuffix(".tar.xz"))
+def release(request, tmp_path):
+    with tarfile.open(request.param) as archive:
+        archive.extractall(tmp_path / "release [old]", filter="data")
+    return tmp_path / "release [old]"
+
+
+def in_place(release, installation):
+    shutil.copytree(release / "home", installation.home)
+    if url := installation.settings.get("database_url"):
+        # Older versions of psql don't know the dump's \restrict lines.
+        lines = (release / "postgres.sql").read_text().splitlines(keepends=True)
+        script = "".join(line for line in lines if not line.startswith(("\\restrict", "\\unrestrict")))
+        command = [find_binaries() / "psql", "--quiet", "--set=ON_ERROR_STOP=1", url]
+        subprocess.run(command, input=script, text=True, check=True, stdout=subprocess.DEVNULL)
+
+
+def from_backup(release, installation):
+    installation.run("import", "store", release / "backup")
+
+
+def assert_holds(now, then, where):
+    """A later answer may have more fields."""
+    if isinstance(then, dict):
+        for name in then.keys() - {"next_cursor"}:
+            assert_holds(now[name], then[name], (*where, name))
+    elif isinstance(then, list):
+        assert len(now) == len(then), where
+        for place, (new, old) in enumerate(zip(now, then, strict=True)):
+            assert_holds(new, old, (*where, place))
+    else:
+        assert now == (pytest.approx(then, abs=0.0011) if isinstance(then, float) else then), where
+
+
+@pytest.mark.parametrize("bring", [in_place, from_backup])
+def test_a_released_store_opens_whole_and_answers_as_it_did(release, empty, connect, bring):
+    bring(release, empty)
+    client = connect(empty)
+    with client.service.database.read() as connection:
+        for path in (release / "backup").glob("*.parquet"):
+            then, table = pl.read_parquet(path.read_bytes()), schema.metadata.tables[path.name.partition("-")[0]]
+            assert len(then)
+            assert set(map(tuple, connection.execute(sa.select(*table.c[tuple(then.columns)])))) >= set(then.rows())
+    for answers in json.loads((release / "answers.json").read_text()):
+        for path, then in answers.items():
+            assert_holds(get(client, path), then, (path,))
+        client.post("/admin/models/rollback").raise_for_status()
+    assert client.post("/interactions", json=[{"user_id": "ada", "book_id": "missing"}]).status_code == 422
+    post(client, "erased", "late", timestamp="2024-01-01")
+    assert ids(get(client, "/users/erased/interactions")) == []
+    client.post("/console/login", data={"key": empty.settings["admin_key"]})
+    assert [client.get(f"/console{page}").status_code for page in ("", "/models")] == [200, 200]
+
+
+def test_the_upgrade_mends_what_the_first_release_got_wrong(release, empty, connect):
+    in_place(release, empty)
+    old = Database(Settings(**empty.settings))
+    with old.write() as connection:
+        for statement in (
+            "UPDATE books SET status = 1, added_at = 0 WHERE key NOT IN (1, 80)",
+            "UPDATE books SET book_id = '978-0-439-02348-1' WHERE key = 3",
+            "UPDATE interactions SET happened_at = -62135600400000000, rated_at = -62135600400000000 WHERE reader = 0",
+        ):
+            connection.exec_driver_sql(statement)
+    old.close()
+    open_database(Settings(**empty.settings)).close()
+    client = connect(empty)
+    assert len(recommended(client, "stranger", n=50)) == 50
+    assert ",read,\n" in empty.run("export", "interactions", "-")
+    client.put("/books/arrival", json={"isbn": "0439023483"})
+    assert get(client, "/books/arrival/debiased-rating")["rating_count"] > 0
