@@ -8,6 +8,13 @@ class FairshelfError(Exception):
     status = 500
 
 
+class IncompleteError(FairshelfError):
+    status = 400
+
+    def __init__(self, message: str = "The connection closed before the whole body arrived. Send it again.") -> None:
+        super().__init__(message)
+
+
 class UnauthorisedError(FairshelfError):
     status = 401
 
@@ -30,6 +37,14 @@ class TooLargeError(FairshelfError):
 
 class InvalidError(FairshelfError):
     status = 422
+
+
+class RateLimitError(FairshelfError):
+    status = 429
+
+    def __init__(self, message: str, retry_after: int) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after
 
 
 class UnavailableError(FairshelfError):

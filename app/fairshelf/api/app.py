@@ -14,6 +14,7 @@ from fairshelf.api import admin, books, health, imports, lists, metrics, ratings
 from fairshelf.api.docs import install_docs
 from fairshelf.api.observing import observed
 from fairshelf.api.problems import Problem, install_handlers
+from fairshelf.api.rate_limit import RateLimiter
 from fairshelf.api.routing import Dispatcher, GuardedRoute
 from fairshelf.console import routes as console
 from fairshelf.keys import VARIABLES, Access
@@ -81,11 +82,16 @@ def create_app(settings: Settings | None = None, *, open_reads: bool = False) ->
         routes=[route for router in _ROUTERS for route in router.routes] + console.ROUTES,
     )
     app.state.open_reads = open_reads
+    app.state.public_limiter = RateLimiter(chosen.public_rate)
     install_handlers(app)
     install_docs(app)
     app.add_middleware(Dispatcher, routes=app.routes)
-    if origins := chosen.cors_origins.replace(",", " ").split():
+    if origins := chosen.cors_origins.split():
         app.add_middleware(
-            CORSMiddleware, allow_origins=origins, allow_methods=["GET", "POST"], allow_headers=["Authorization"]
+            CORSMiddleware,
+            allow_origins=origins,
+            allow_methods=["GET", "POST"],
+            allow_headers=["Authorization"],
+            expose_headers=["Retry-After"],
         )
     return app

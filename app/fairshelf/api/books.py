@@ -2,9 +2,10 @@ from typing import Annotated, Any
 
 import sqlalchemy as sa
 from fastapi import Body, Query
-from pydantic import Field
+from pydantic import FailFast, Field
 from typing_extensions import TypedDict
 
+from fairshelf.api.bodies import BodyLimit
 from fairshelf.api.ratings import Count
 from fairshelf.api.routing import Served, router
 from fairshelf.errors import InvalidError
@@ -19,7 +20,12 @@ MOST_IN_BATCH = 1000
 public = router(Access.PUBLIC, "Catalogue")
 for_admins = router(Access.ADMIN, "Catalogue")
 
-Batch = Annotated[list[BookRecord], Body(max_length=MOST_IN_BATCH)]
+Batch = Annotated[
+    list[BookRecord],
+    Body(max_length=MOST_IN_BATCH),
+    FailFast(),
+    BodyLimit(values=1000 * MOST_IN_BATCH, fields=25 * MOST_IN_BATCH),
+]
 
 
 class BookAnswer(BookRecord):
@@ -30,7 +36,7 @@ class BookBody(BookFields):
     """A book as GET gave it can be sent back."""
 
     book_id: Id | None = None
-    editions: list[Id] = Field([], description="Ignored: merge and split change this.")
+    editions: list[Id] = Field([], fail_fast=True, description="Ignored: merge and split change this.")
 
 
 class Deletion(Record):
@@ -42,7 +48,7 @@ class Deletions(Deletion):
 
 
 class Merge(Record):
-    editions: list[Id] = Field(min_length=1, max_length=MOST_IN_BATCH)
+    editions: list[Id] = Field(min_length=1, max_length=MOST_IN_BATCH, fail_fast=True)
 
 
 class Duplicates(TypedDict):

@@ -5,7 +5,8 @@ from pydantic import Field
 from typing_extensions import TypedDict
 
 from fairshelf.api.admin import JobStarted
-from fairshelf.api.routing import Served, SizeLimit, router
+from fairshelf.api.bodies import BodyLimit
+from fairshelf.api.routing import Served, router
 from fairshelf.files.importers import FileKind
 from fairshelf.files.options import ImportOptions
 from fairshelf.keys import Access
@@ -44,7 +45,7 @@ def upload(
     service: Served,
     kind: FileKind,
     query: Annotated[ImportOptions, Query()],
-    body: Annotated[bytes, _FILE, SizeLimit(100)],
+    body: Annotated[bytes, _FILE, BodyLimit(mebibytes=100, mebibytes_at_once=400)],
 ) -> JobStarted:
     """Imports the file as a job, whose `result` is the summary."""
     with service.database.write() as connection:

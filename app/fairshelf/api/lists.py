@@ -4,6 +4,7 @@ from typing import Annotated
 from fastapi import Query
 from pydantic import Field
 
+from fairshelf.api.bodies import BodyLimit
 from fairshelf.api.metrics import SOURCES
 from fairshelf.api.routing import Served, router
 from fairshelf.keys import Access
@@ -16,11 +17,14 @@ public = router(Access.PUBLIC, "Lists")
 for_apps = router(Access.APP, "Lists")
 _sources = cache(SOURCES.labels)
 
+# Anyone can have the public key, so this is little more than the fullest valid body needs.
+_PUBLIC_BODY = BodyLimit(mebibytes=1, values=2500, fields=100, mebibytes_at_once=64)
+
 
 class FromBooks(ListOptions):
     model_config = {"json_schema_extra": {"examples": [{"books": ["matilda", "holes"], "age": 10, "n": 5}]}}
 
-    books: list[Id] = Field([], max_length=500, description="Books that the reader liked.")
+    books: list[Id] = Field([], max_length=500, fail_fast=True, description="Books that the reader liked.")
 
 
 class BookList(ListOptions):
@@ -39,7 +43,7 @@ async def recommend(service: Served, user_id: Id, query: Annotated[ListOptions, 
 
 
 @public.post("/recommend")
-async def recommend_from_books(service: Served, body: FromBooks) -> lists.Recommendations:
+async def recommend_from_books(service: Served, body: Annotated[FromBooks, _PUBLIC_BODY]) -> lists.Recommendations:
     """The same for someone known only by a few books. Nothing is stored."""
     return _counted(lists.recommend_from(service.live.view, body.books, body))
 

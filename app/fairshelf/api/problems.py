@@ -8,7 +8,7 @@ from fastapi import FastAPI, Request, Response
 from starlette.exceptions import HTTPException
 from typing_extensions import TypedDict
 
-from fairshelf.errors import FairshelfError
+from fairshelf.errors import FairshelfError, RateLimitError
 
 MEDIA_TYPE = "application/problem+json"
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "5"}}
@@ -27,10 +27,15 @@ def problem(status: int, detail: str, headers: Mapping[str, str] | None = None) 
     return Response(orjson.dumps(document), status, headers or _HEADERS.get(status), MEDIA_TYPE)
 
 
+def problem_from(error: FairshelfError) -> Response:
+    headers = {"Retry-After": str(error.retry_after)} if isinstance(error, RateLimitError) else None
+    return problem(error.status, str(error), headers)
+
+
 def install_handlers(app: FastAPI) -> None:
     @app.exception_handler(FairshelfError)
     async def known(_: Request, error: FairshelfError) -> Response:
-        return problem(error.status, str(error))
+        return problem_from(error)
 
     @app.exception_handler(HTTPException)
     async def routing(_: Request, error: HTTPException) -> Response:

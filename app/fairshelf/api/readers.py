@@ -3,10 +3,11 @@ from datetime import datetime
 from typing import Annotated, Any
 
 from fastapi import Body, Query
-from pydantic import Field
+from pydantic import FailFast, Field
 from typing_extensions import TypedDict
 
 from fairshelf import clock
+from fairshelf.api.bodies import BodyLimit
 from fairshelf.api.routing import Served, router
 from fairshelf.errors import InvalidError
 from fairshelf.keys import Access
@@ -16,6 +17,7 @@ from fairshelf.store import books, histories, interactions, readers
 from fairshelf_model.library import Kind
 
 MOST_IN_BATCH = 10_000
+_BATCH_BODY = BodyLimit(values=10 * MOST_IN_BATCH, fields=6 * MOST_IN_BATCH)
 _PLACE = struct.Struct("<qq")
 
 for_apps = router(Access.APP, "Readers")
@@ -64,7 +66,7 @@ class Holdings(TypedDict):
 async def record_interactions(
     service: Served,
     query: Annotated[Recording, Query()],
-    body: Annotated[list[Interaction], Body(max_length=MOST_IN_BATCH)],
+    body: Annotated[list[Interaction], Body(max_length=MOST_IN_BATCH), FailFast(), _BATCH_BODY],
 ) -> Accepted:
     """Stores all of them or none. Sending the same again does no harm."""
     outcome = await service.record(interactions.Post(body, query.keep_unknown))

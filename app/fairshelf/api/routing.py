@@ -8,7 +8,6 @@ which requests share and so must not be changed, and one `body`.
 
 import inspect
 from collections.abc import Callable, Coroutine, Sequence
-from dataclasses import dataclass
 from functools import lru_cache
 from typing import Annotated, Any, get_args, get_origin, get_type_hints
 from urllib.parse import parse_qsl, unquote
@@ -21,12 +20,12 @@ from starlette.concurrency import run_in_threadpool
 from starlette.routing import BaseRoute
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from fairshelf.api.problems import MEDIA_TYPE, problem
+from fairshelf.api.bodies import BodyLimit, BodyReader
+from fairshelf.api.problems import MEDIA_TYPE, problem_from
 from fairshelf.errors import (
     FairshelfError,
     ForbiddenError,
     InvalidError,
-    TooLargeError,
     UnauthorisedError,
     explain,
     quoted,
@@ -36,18 +35,12 @@ from fairshelf.serving.batcher import take_turns
 from fairshelf.serving.service import Service
 
 _PROBLEMS_SHOWN = 5
+_MOST_PROBLEMS_READ = 1000
 _QUERIES_KEPT = 64
 _JSON_OPTIONS = orjson.OPT_UTC_Z | orjson.OPT_SERIALIZE_NUMPY
 
 Handler = Callable[[Request], Coroutine[Any, Any, Response]]
 Served = Annotated[Service, Depends(lambda: None)]
-
-
-@dataclass(frozen=True)
-class SizeLimit:
-    """Marks a body that may be larger than usual."""
-
-    mebibytes: int
 
 
 class GuardedRoute(APIRoute):
@@ -57,7 +50,8 @@ class GuardedRoute(APIRoute):
         hints = get_type_hints(self.endpoint, include_extras=True)
         adapters = {name: TypeAdapter(hint) for name, hint in hints.items() if name not in ("service", "return")}
         plain = get_type_hints(self.endpoint)
-        limit = next((mark for mark in get_args(hints.get("body")) if isinstance(mark, SizeLimit)), SizeLimit(8))
+        limit = next((mark for mark in get_args(hints.get("body")) if isinstance(mark, BodyLimit)), BodyLimit())
+        reader = BodyReader(limit)
         fields = plain["query"].model_fields if "query" in hints else {}
         repeatable = {name: get_origin(field.annotation) is list for name, field in fields.items()}
         is_async = inspect.iscoroutinefunction(self.endpoint)
@@ -78,14 +72,12 @@ class GuardedRoute(APIRoute):
                 arguments = {name: adapters[name].validate_python(value) for name, value in _path(request).items()}
                 if fields:
                     arguments["query"] = query
-                if "body" in adapters:
-                    body = await read_body(request, limit.mebibytes)
-                    arguments["body"] = (
-                        body if plain["body"] is bytes else adapters["body"].validate_json(body or b"{}")
-                    )
+                if plain.get("body") is bytes:
+                    arguments["body"] = await reader.read(request)
+                elif "body" in adapters:
+                    arguments["body"] = adapters["body"].validate_json(await reader.read_json(request))
             except ValidationError as error:
-                causes = [explain(cause) for cause in error.errors(include_input=False)[:_PROBLEMS_SHOWN]]
-                raise InvalidError("; ".join(causes)) from None
+                raise InvalidError(_causes(error)) from None
             if is_async:
                 answer = await self.endpoint(service, **arguments)
             else:
@@ -117,6 +109,8 @@ class GuardedRoute(APIRoute):
             )
         if granted < access:
             raise ForbiddenError(f"This needs {VARIABLES[access]}. On the server, `fairshelf keys` shows it.")
+        if granted == Access.PUBLIC:
+            request.app.state.public_limiter.admit(request.client.host if request.client else "")
 
 
 class Dispatcher:
@@ -140,7 +134,7 @@ class Dispatcher:
                 try:
                     response = await handle(Request(scope, receive))
                 except FairshelfError as error:
-                    response = problem(error.status, str(error))
+                    response = problem_from(error)
                 await take_turns()
                 return await response(scope, receive, send)
         return await self._app(scope, receive, send)
@@ -155,6 +149,14 @@ def router(access: Access, tag: str) -> APIRouter:
         responses={status: {"description": "A problem document", "content": content} for status in ("4XX", "5XX")},
         generate_unique_id_function=lambda route: route.name,
     )
+
+
+def _causes(error: ValidationError) -> str:
+    # Pydantic can only list all of its errors, at a dictionary each.
+    if error.error_count() > _MOST_PROBLEMS_READ:
+        return f"{error.error_count():,} fields or values are unknown or wrong. /docs shows what this route takes."
+    causes = error.errors(include_url=False, include_context=False, include_input=False)
+    return "; ".join(map(explain, causes[:_PROBLEMS_SHOWN]))
 
 
 def _path(request: Request) -> dict[str, str]:
@@ -180,16 +182,3 @@ def _query(text: bytes, repeatable: dict[str, bool]) -> dict[str, Any]:
         elif values.setdefault(name, value) != value:
             raise InvalidError(f"{name} was given twice, with different values.")
     return values
-
-
-async def read_body(request: Request, mebibytes: int) -> bytes:
-    body, most = bytearray(), mebibytes * 2**20
-    declared = int(request.headers.get("content-length", 0))
-    if declared <= most:
-        async for chunk in request.stream():
-            body += chunk
-            if len(body) > most:
-                break
-    if max(declared, len(body)) > most:
-        raise TooLargeError(f"A body can be at most {mebibytes} MiB. Send it in parts.")
-    return bytes(body)

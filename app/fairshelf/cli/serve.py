@@ -1,4 +1,5 @@
 import socket
+from contextlib import nullcontext, suppress
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -11,6 +12,8 @@ if TYPE_CHECKING:
     from fairshelf.settings import Settings
 
 Port = Annotated[int, typer.Option(min=1, max=65535)]
+
+_OPEN_FILES = 2**16
 
 
 def serve(
@@ -45,19 +48,31 @@ def check_free(host: str, port: int) -> None:
         ) from None
 
 
+def _raise_open_files_limit() -> None:
+    """Each connection is an open file, and the usual soft limit of 1,024 is soon used up by idle ones."""
+    import resource
+
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = _OPEN_FILES if hard == resource.RLIM_INFINITY else min(hard, _OPEN_FILES)
+    if soft != resource.RLIM_INFINITY and soft < wanted:
+        with suppress(OSError, ValueError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
+
+
 def run_server(settings: "Settings", app: "FastAPI | str", host: str, port: int, workers: int, jobs: bool) -> None:
     import os
-    from contextlib import nullcontext
     from tempfile import TemporaryDirectory
 
     import uvicorn
 
     from fairshelf import logs
+    from fairshelf.api.protocol import LimitedProtocol
     from fairshelf.jobs.processes import exit_on_sigterm
     from fairshelf.jobs.worker import worker_in_background
     from fairshelf.store.migrations import open_database
 
     exit_on_sigterm()
+    _raise_open_files_limit()
     database = open_database(settings)
     with TemporaryDirectory() as counters, worker_in_background(settings, database) if jobs else nullcontext():
         if workers > 1:
@@ -68,6 +83,8 @@ def run_server(settings: "Settings", app: "FastAPI | str", host: str, port: int,
             host=host,
             port=port,
             workers=workers,
+            http=LimitedProtocol,
+            ws="none",
             # Its paths would be a record of who asked about which book.
             access_log=False,
             log_config=logs.configuration(settings.log_level),

@@ -9,13 +9,14 @@ import jinja2
 from pydantic import ValidationError
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import FormData, QueryParams
-from starlette.requests import Request
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 from starlette.routing import Route
 
 from fairshelf import clock
 from fairshelf.console import plots, session
-from fairshelf.errors import FairshelfError, ForbiddenError, InvalidError, TooLargeError, explain
+from fairshelf.errors import FairshelfError, ForbiddenError, IncompleteError, InvalidError, TooLargeError, explain
 from fairshelf.serving.service import Service
 
 # Covers are wherever the catalogue says; nothing else comes from outside.
@@ -27,7 +28,10 @@ _HEADERS = {
     "X-Content-Type-Options": "nosniff",
 }
 _MOST_UPLOAD_BYTES = 100 * 2**20
-_MOST_FORM_BYTES = 2**16
+_MOST_FORM_BYTES = 2**20
+_MOST_OPEN_FORM_BYTES = 2**16
+_MOST_FIELDS = 100
+_MOST_PART_BYTES = 2**16
 
 _templates = jinja2.Environment(
     loader=jinja2.PackageLoader(__package__), autoescape=True, undefined=jinja2.StrictUndefined
@@ -72,6 +76,21 @@ def go_to(path: str) -> Response:
     return RedirectResponse(f"/console{path}", 303)
 
 
+async def _read_form(request: Request, is_open: bool) -> FormData:
+    """A file goes to disk as it arrives, so only a form that can carry one may be large."""
+    has_file = request.headers.get("content-type", "").lower().startswith("multipart/form-data")
+    most = _MOST_OPEN_FORM_BYTES if is_open else _MOST_UPLOAD_BYTES if has_file else _MOST_FORM_BYTES
+    if int(request.headers.get("content-length", most + 1)) > most:
+        raise TooLargeError("That is too large to send here. Import it with the fairshelf command.")
+    most_in_field = _MOST_PART_BYTES if has_file else most
+    try:
+        return await request.form(max_files=1, max_fields=_MOST_FIELDS, max_part_size=most_in_field)
+    except ClientDisconnect:
+        raise IncompleteError from None
+    except HTTPException as error:
+        raise HTTPException(400, f"The form can't be read. {error.detail} Reload the page and try again.") from None
+
+
 def route(path: str, view: Callable[[Visit], Response], method: str = "GET", is_open: bool = False) -> Route:
     async def endpoint(request: Request) -> Response:
         visit = Visit(request.app.state.service, request, FormData())
@@ -80,10 +99,7 @@ def route(path: str, view: Callable[[Visit], Response], method: str = "GET", is_
             if not is_open and not session.is_valid(visit.service.keys, cookie):
                 return go_to("/login")
             if method == "POST":
-                most = _MOST_FORM_BYTES if is_open else _MOST_UPLOAD_BYTES
-                if int(request.headers.get("content-length", most + 1)) > most:
-                    raise TooLargeError("That is too large to send here. Import it with the fairshelf command.")
-                visit = Visit(visit.service, request, await request.form())
+                visit = Visit(visit.service, request, await _read_form(request, is_open))
                 if not is_open and not session.matches(visit.field("token"), session.form_token(cookie)):
                     raise ForbiddenError("That form had expired. Go back, reload the page and try again.")
             response = await run_in_threadpool(view, visit)
