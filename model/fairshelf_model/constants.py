@@ -22,7 +22,7 @@ class RecommenderConstants(Frozen):
     new_book_credit: float = 1.2
     close_tie: float = 0.1
     """A book added since training gains `new_book_credit * log(1 + graph_narrow / close_tie)`."""
-    share_damping: float = 5
+    share_damping: float = 5.0
     """`co_read_share` is the readers of both books, over the popularity of the first plus this."""
     degree_damping: float = 0.35
     """A book weighs each of its entities by the entity's number of books to minus this power."""
@@ -41,7 +41,7 @@ class VoteConstants(NamedTuple):
 
 
 class BookScoreConstants(Frozen):
-    seasoned_prior_votes: float = 30
+    seasoned_prior_votes: float = 30.0
     """The library's usual histogram weighs as much as so many seasoned raters."""
     tolerated_excess: float = 1.3
     tolerated_deviations: float = 2.0
@@ -52,7 +52,7 @@ class BookScoreConstants(Frozen):
 
 
 class TrendingConstants(Frozen):
-    half_life: float = 30 * 86_400
+    half_life: float = 30.0 * 86_400
     """In seconds."""
     undated_weight: float = 0.05
     """An undated read counts as one of about four months ago."""

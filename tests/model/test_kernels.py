@@ -6,12 +6,12 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from fairshelf_model.arrays import Rows
+from fairshelf_model.constants import RECOMMENDER
 from fairshelf_model.recommender.best_books import best_books
 from fairshelf_model.recommender.co_reading import count_co_reading, regress
 from fairshelf_model.recommender.feedback import Taste
 from fairshelf_model.recommender.largest import largest, leaders
 from fairshelf_model.recommender.likes import Likes
-from fairshelf_model.constants import RECOMMENDER
 
 
 @given(st.integers(0, 1000), st.integers(0, 400), st.integers(0, 40), st.sampled_from([2, 1000]))

@@ -139,6 +139,7 @@ def test_a_bestseller_keeps_its_place_through_a_merge_and_a_split(trained, clien
 
     best = recommended(client, "new")[0]
     post(client, "fan", *ids(get(client, f"/books/{best}/similar", n=3)))
+    client.service.live.follow_data()
     before, neighbours = places(best), ids(get(client, f"/books/{best}/similar"))
     client.put("/books/reissue", json={"title": "A reissue"})
     client.post("/books/reissue/merge", json={"editions": [best]})

@@ -21,7 +21,7 @@ from tests.support.installation import ADMIN_KEY, API_KEY, PUBLIC_KEY, Installat
 
 CAP = 500 * 10**6
 MIB = 2**20
-UPLOAD = 64 * MIB
+UPLOAD = 100 * MIB
 PAGE = "https://library.example"
 FORM = "Content-Type: application/x-www-form-urlencoded"
 CHUNKED = "Transfer-Encoding: chunked"

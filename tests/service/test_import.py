@@ -344,4 +344,5 @@ def test_an_import_that_is_stopped_says_what_it_kept(plain, write, lite, stop):
     with lite.database.read() as connection:
         kept, (job,) = census.take(connection, None).interactions, jobs.newest_first(connection, 1)
     assert 0 < kept < 600_000
-    assert all(f"kept: {kept:,} rows added" in message for message in (printed, job.error))
+    assert f"kept: {kept:,} rows added" in job.error
+    assert job.error in printed

@@ -66,6 +66,7 @@ def put_book(service: Served, book_id: BookId, body: BookBody) -> dict[str, Any]
     """Adds or replaces the book with exactly this id. A hidden book stays hidden unless `hidden` is given."""
     with service.editing() as connection:
         books.describe(connection, {book_id: _fields(body, book_id, whole=True)})
+        editions.join_early_isbns(connection, editions.early_isbns(connection, [book_id]))
         return _answer(connection, book_id)
 
 
@@ -74,7 +75,8 @@ def patch_book(service: Served, book_id: Id, body: BookBody) -> dict[str, Any]:
     """Changes the given fields, such as `hidden`."""
     with service.editing() as connection:
         own_id = books.get(connection, book_id).book_id
-        books.describe(connection, {own_id: _fields(body, own_id, whole=False)})
+        books.edit(connection, {own_id: _fields(body, own_id, whole=False)})
+        editions.join_early_isbns(connection, editions.early_isbns(connection, [own_id]))
         return _answer(connection, own_id)
 
 
@@ -88,7 +90,10 @@ def delete_book(service: Served, book_id: Id, query: Annotated[Deletion, Query()
 def put_books(service: Served, body: Batch) -> Outcome:
     """Adds or replaces all of these, or none."""
     with service.editing() as connection:
-        return books.describe(connection, _by_id(body, whole=True))
+        outcome = books.describe(connection, _by_id(body, whole=True))
+        editions.join_early_isbns(connection, editions.early_isbns(connection, [book.book_id for book in body]))
+        books.declare_catalogue_if_most_are_described(connection)
+        return outcome
 
 
 @for_admins.patch("/books")
@@ -98,7 +103,9 @@ def patch_books(service: Served, body: Batch) -> Outcome:
         changes = {
             books.get(connection, book_id).book_id: fields for book_id, fields in _by_id(body, whole=False).items()
         }
-        return books.describe(connection, changes)
+        outcome = books.edit(connection, changes)
+        editions.join_early_isbns(connection, editions.early_isbns(connection, list(changes)))
+        return outcome
 
 
 @for_admins.delete("/books", status_code=204)
@@ -132,7 +139,9 @@ def list_duplicates(service: Served, query: Annotated[Count, Query()]) -> Duplic
 def _answer(connection: sa.Connection, book_id: str) -> dict[str, Any]:
     book = books.get(connection, book_id)
     group = sorted(books.editions_of(connection, [book.work]), key=lambda edition: edition.key != book.work)
-    return books.fields_of(book) | {"editions": [edition.book_id for edition in group]}
+    return books.fields_of(book) | {
+        "editions": [edition.book_id for edition in group if edition.status != books.Status.JOINED]
+    }
 
 
 def _fields(body: BookBody | BookRecord, book_id: str, whole: bool) -> dict[str, Any]:

@@ -85,7 +85,13 @@ def enqueue_training(connection: sa.Connection, config: dict[str, Any]) -> str:
 def enqueue_upload(connection: sa.Connection, options: dict[str, Any], content: bytes) -> str:
     """The file waits in the database, where a worker on any machine finds it, until the job ends."""
     job_id = enqueue(connection, "import", options)
-    connection.execute(sa.insert(uploads).values(job_id=job_id, content=content))
+    if connection.dialect.name == "sqlite":
+        # SQLite would copy a bound value twice.
+        row = connection.execute(sa.insert(uploads).values(job_id=job_id, content=sa.func.zeroblob(len(content))))
+        with connection.connection.blobopen(uploads.name, "content", row.lastrowid) as blob:
+            blob.write(content)
+    else:
+        connection.execute(sa.insert(uploads).values(job_id=job_id, content=content))
     return job_id
 
 

@@ -51,9 +51,9 @@ class Sqlite:
         driver: Any = connection.connection.driver_connection
         driver.execute(f"PRAGMA busy_timeout = {max(start + seconds - time.monotonic(), 0.1) * 1000:.0f}")
         try:
-            driver.execute("BEGIN IMMEDIATE")
-        except sqlite3.OperationalError as error:
-            if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
+            connection.exec_driver_sql("BEGIN IMMEDIATE")
+        except sa.exc.OperationalError as error:
+            if isinstance(error.orig, sqlite3.Error) and error.orig.sqlite_errorcode == sqlite3.SQLITE_BUSY:
                 raise TimeoutError from None
             raise
         finally:
