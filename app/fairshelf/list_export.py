@@ -5,7 +5,7 @@ from contextlib import ExitStack
 
 from fairshelf.errors import FairshelfError
 from fairshelf.files.sheets import Rows, joined
-from fairshelf.jobs.processes import receive_work, spawn, tell_parent
+from fairshelf.processes import receive_work, spawn, tell_parent
 from fairshelf.settings import Settings
 from fairshelf.store import readers
 from fairshelf.store.database import Database

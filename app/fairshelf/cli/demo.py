@@ -11,9 +11,9 @@ def demo(port: Port = 8000) -> None:
     from fairshelf.api.app import create_app
     from fairshelf.cli.train import run_training
     from fairshelf.demo.library import EXAMPLE_BOOK, stock_demo
-    from fairshelf.jobs.processes import exit_on_sigterm
     from fairshelf.jobs.trainer_link import start_trainer
     from fairshelf.keys import Access, Keys
+    from fairshelf.processes import exit_on_sigterm
     from fairshelf.settings import Settings
     from fairshelf_model.config import PRESETS
 

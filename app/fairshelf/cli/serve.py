@@ -67,8 +67,8 @@ def run_server(settings: "Settings", app: "FastAPI | str", host: str, port: int,
 
     from fairshelf import logs
     from fairshelf.api.protocol import LimitedProtocol
-    from fairshelf.jobs.processes import exit_on_sigterm
     from fairshelf.jobs.worker import worker_in_background
+    from fairshelf.processes import exit_on_sigterm
     from fairshelf.store.migrations import open_database
 
     exit_on_sigterm()

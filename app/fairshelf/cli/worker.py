@@ -5,8 +5,8 @@ def worker() -> None:
 
     from fairshelf import logs
     from fairshelf.cli.common import load_settings
-    from fairshelf.jobs.processes import exit_on_sigterm
     from fairshelf.jobs.worker import worker_in_background
+    from fairshelf.processes import exit_on_sigterm
     from fairshelf.store.migrations import open_database
 
     exit_on_sigterm()

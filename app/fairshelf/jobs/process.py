@@ -7,10 +7,10 @@ from fairshelf.bundles import Bundles
 from fairshelf.errors import FairshelfError
 from fairshelf.files.importers import IMPORTERS
 from fairshelf.files.options import ImportOptions
-from fairshelf.jobs.processes import exit_on_sigterm, receive_work
 from fairshelf.jobs.running import running
 from fairshelf.jobs.trainer_link import start_trainer
 from fairshelf.jobs.training import train_and_publish
+from fairshelf.processes import exit_on_sigterm, receive_work
 from fairshelf.store import jobs
 from fairshelf.store.database import Database
 from fairshelf_model.config import TrainingConfig

@@ -2,7 +2,7 @@
 
 import os
 
-from fairshelf.jobs.processes import receive_work, tell_parent
+from fairshelf.processes import receive_work, tell_parent
 from fairshelf_model.bundle import write_model
 from fairshelf_model.training import train, train_book_scores
 

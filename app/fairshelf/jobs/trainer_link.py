@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from fairshelf.errors import ConflictError, FairshelfError
-from fairshelf.jobs.processes import Child, spawn
+from fairshelf.processes import Child, spawn
 
 if TYPE_CHECKING:
     from fairshelf_model.arrays import Floats

@@ -11,7 +11,7 @@ import sqlalchemy as sa
 
 from fairshelf import clock
 from fairshelf.errors import UnavailableError
-from fairshelf.jobs.processes import spawn
+from fairshelf.processes import spawn
 from fairshelf.settings import Settings
 from fairshelf.store import jobs, models, sql
 from fairshelf.store.database import Database
