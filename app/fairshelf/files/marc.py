@@ -1,11 +1,11 @@
 """MARC 21 and MARCXML records, as rows in the plain book form."""
 
-import io
 import logging
 import re
 from collections.abc import Iterator
 from typing import Any
 from xml.sax import SAXException
+from xml.sax.expatreader import ExpatParser
 
 import pymarc
 
@@ -16,6 +16,7 @@ from fairshelf.isbns import valid_isbn
 # The ages that the standard gives for each code of 008/22. "Juvenile" spans 0 to 15, and so says nothing of one child.
 _AUDIENCES: dict[str, Ages] = {"a": (0, 5), "b": (6, 8), "c": (9, 13), "d": (14, 17), "e": (18, None)}
 _INTEREST_AGE, _INTEREST_GRADE = "1", "2"
+_XML_BLOCK_BYTES = 2**16
 
 
 def read_marc(content: bytes, id_field: str) -> Iterator[tuple[int, dict[str, Any]]]:
@@ -23,17 +24,25 @@ def read_marc(content: bytes, id_field: str) -> Iterator[tuple[int, dict[str, An
     logging.getLogger("pymarc").setLevel(logging.ERROR)
     try:
         is_binary = content[:5].isdigit()
-        records = (
-            pymarc.MARCReader(content, hide_utf8_warnings=True)
-            if is_binary
-            else pymarc.parse_xml_to_array(io.BytesIO(content))
-        )
+        records = pymarc.MARCReader(content, hide_utf8_warnings=True) if is_binary else _xml_records(content)
         for number, record in enumerate(records, 1):
             if record is None:
                 raise InvalidError(f"MARC record {number} is damaged or cut short. Export the file again.")
             yield number, _book(record, id_field)
     except (SAXException, pymarc.PymarcException, KeyError) as error:
         raise InvalidError(f"The file can't be read as MARCXML: {error}") from None
+
+
+def _xml_records(content: bytes) -> Iterator[pymarc.Record]:
+    """A block at a time, since a parsed record is many times the size of its text."""
+    handler, parser = pymarc.XmlHandler(), ExpatParser(namespaceHandling=True)
+    parser.setContentHandler(handler)
+    for start in range(0, len(content), _XML_BLOCK_BYTES):
+        parser.feed(content[start : start + _XML_BLOCK_BYTES])
+        yield from handler.records
+        handler.records.clear()
+    parser.close()
+    yield from handler.records
 
 
 def _book(record: pymarc.Record, id_field: str) -> dict[str, Any]:

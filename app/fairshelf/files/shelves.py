@@ -7,6 +7,7 @@ import polars as pl
 from fairshelf.files import cells, dates, headings
 from fairshelf.files.checks import accepted, check_values
 from fairshelf.files.events import stars_of, unless_blank, with_moments
+from fairshelf.files.limits import SHELF_LIMITS
 from fairshelf.files.options import ImportOptions
 from fairshelf.files.summary import Summary
 from fairshelf.files.table import LINE, Table
@@ -16,6 +17,9 @@ from fairshelf_model.library import Kind
 
 _READ = ("read", "currently reading", "paused")
 _GIVEN_UP = ("did not finish", "dnf", "abandoned", "gave up", "unfinished")
+_MOST_AUTHORS = 20
+_SHORT_FIELDS = ("isbn", "isbn13", "status", "read_on", "added_on")
+_SHORT_FIELD_CHARACTERS = 64
 
 
 class ShelfRow(NamedTuple):
@@ -29,12 +33,14 @@ class ShelfRow(NamedTuple):
 
 
 def read_shelf(content: bytes, options: ImportOptions, summary: Summary) -> list[ShelfRow]:
-    table = Table(content, headings.SHELF, options, summary)
+    table = Table(content, headings.SHELF, options, summary, SHELF_LIMITS)
     frame = table.whole()
     frame = frame.with_columns(
         pl.lit(None, pl.String).alias(name) for name in headings.SHELF.fields if name not in frame
     )
     frame = frame.with_columns(pl.col("title", "authors").str.replace_all(r"\s+", " "), pl.col("status").fill_null(""))
+    # No real value is this long, and these are parsed slowly or cached.
+    frame = frame.with_columns(pl.col(_SHORT_FIELDS).str.head(_SHORT_FIELD_CHARACTERS))
     check_values(frame, "title", Line, summary)
     check_values(frame.drop_nulls("authors"), "authors", Line, summary)
     # StoryGraph allows a quarter of a star, which is as low as our scale goes.
@@ -49,7 +55,7 @@ def read_shelf(content: bytes, options: ImportOptions, summary: Summary) -> list
         ShelfRow(
             row[LINE],
             row["title"],
-            cells.split_names(row["authors"] or "", bars_only=False, inverted=False),
+            cells.split_names(row["authors"] or "", bars_only=False, inverted=False)[:_MOST_AUTHORS],
             [isbn for name in ("isbn", "isbn13") if (isbn := cells.repaired_isbn(row[name] or ""))],
             _kind(label(row["status"]), row["stars"]),
             row["stars"],

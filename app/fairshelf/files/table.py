@@ -2,13 +2,17 @@
 
 import re
 from collections.abc import Collection, Iterator, Sequence
-from itertools import chain, zip_longest
+from itertools import chain, pairwise
+from operator import itemgetter
 
 import polars as pl
 
 from fairshelf.errors import InvalidError, quoted
-from fairshelf.files.formats import Batch, read_batches, unpacked
+from fairshelf.files.formats import read_batches
+from fairshelf.files.formats.packing import unpacked
+from fairshelf.files.formats.rows import Batch
 from fairshelf.files.headings import Layout
+from fairshelf.files.limits import Limits, limits_for
 from fairshelf.files.options import ImportOptions
 from fairshelf.files.summary import Summary
 
@@ -20,9 +24,12 @@ _FOOTER = re.compile(r"((grand )?totals?|sum):?|```|\(\d+ rows?\)", re.IGNORECAS
 
 
 class Table:
-    def __init__(self, content: bytes, layout: Layout, options: ImportOptions, summary: Summary) -> None:
-        self._content, self._options, self._summary = unpacked(content), options, summary
-        self._batches = self._read()
+    def __init__(
+        self, content: bytes, layout: Layout, options: ImportOptions, summary: Summary, limits: Limits | None = None
+    ) -> None:
+        self._limits = limits or limits_for(len(content))
+        self._content, self._options, self._summary = unpacked(content, self._limits), options, summary
+        self._batches = _read(self._content, options, self._limits)
         lines, rows = next(self._batches, ([], []))
         if options.columns:
             self.headings, start = options.columns.split(","), 0
@@ -40,21 +47,18 @@ class Table:
     def frames(self) -> Iterator[pl.DataFrame]:
         """Blank cells are null. Blank rows and repeats of the header are left out."""
         width, fields = len(self.headings), list(self.places)
-        for lines, rows in self._batches:
-            lines, rows = self._without_footer(lines, rows)
-            columns = list(
-                zip_longest(
-                    *(row[: width + 20] for row in rows) if max(map(len, rows), default=0) > width + 20 else rows,
-                    fillvalue="",
-                )
-            )
-            for extra in filter(any, columns[width:]):
-                for line in (line for line, cell in zip(lines, extra, strict=True) if cell.strip()):
-                    self._summary.refuse(line, f"it has more than the header's {width} cells; is a separator unquoted?")
-            cells = {
-                field: columns[place] if place < len(columns) else [""] * len(rows)
-                for field, place in self.places.items()
-            }
+        for batch, following in pairwise(chain(self._batches, [None])):
+            assert batch
+            lines, rows = batch if following else self._without_footer(*batch)
+            widths = set(map(len, rows))
+            if max(widths, default=0) > width:
+                for line, row in zip(lines, rows, strict=True):
+                    if "".join(row[width:]).strip():
+                        self._summary.refuse(
+                            line, f"it has more than the header's {width} cells; is a separator unquoted?"
+                        )
+            narrowest = min(widths, default=0)
+            cells = {field: _column(rows, place, narrowest) for field, place in self.places.items()}
             frame = pl.DataFrame({**cells, LINE: lines}, {**dict.fromkeys(fields, pl.String), LINE: pl.Int32})
             frame = frame.with_columns(_cleaned(frame[field]) for field in fields)
             is_header = pl.all_horizontal(
@@ -67,7 +71,8 @@ class Table:
 
     def rows_on(self, wanted: Collection[int]) -> list[Sequence[str]]:
         """As they are in the file."""
-        return [row for lines, rows in self._read() for line, row in zip(lines, rows, strict=True) if line in wanted]
+        batches = _read(self._content, self._options, self._limits)
+        return [row for lines, rows in batches for line, row in zip(lines, rows, strict=True) if line in wanted]
 
     def _without_footer(self, lines: Sequence[int], rows: list[Sequence[str]]) -> Batch:
         last = next((place for place in reversed(range(len(rows))) if "".join(rows[place]).strip()), None)
@@ -78,11 +83,18 @@ class Table:
         self._summary.notes.append(f"Line {lines[last]} was taken for a footer, and left out.")
         return lines[:last], rows[:last]
 
-    def _read(self) -> Iterator[Batch]:
-        try:
-            yield from read_batches(self._content, self._options)
-        except UnicodeError as error:
-            raise InvalidError(f"The file's text can't be decoded ({error}). Give its --encoding.") from None
+
+def _read(content: bytes, options: ImportOptions, limits: Limits) -> Iterator[Batch]:
+    try:
+        yield from read_batches(content, options, limits)
+    except UnicodeError as error:
+        raise InvalidError(f"The file's text can't be decoded ({error}). Give its --encoding.") from None
+
+
+def _column(rows: Sequence[Sequence[str]], place: int, narrowest: int) -> list[str]:
+    if place < narrowest:
+        return list(map(itemgetter(place), rows))
+    return [row[place] if place < len(row) else "" for row in rows]
 
 
 def _header_place(rows: Sequence[Sequence[str]], layout: Layout, chosen: Sequence[str]) -> int:
