@@ -99,12 +99,17 @@ class Bundles:
                 self._bucket.remove(version)
 
     def _install(self, draft: Path, version: str) -> None:
+        _flush(*draft.iterdir(), draft)
         shutil.rmtree(self._root / version, ignore_errors=True)
         draft.rename(self._root / version)
-        for path in (*(self._root / version).iterdir(), self._root / version, self._root):
-            descriptor = os.open(path, os.O_RDONLY)
-            os.fsync(descriptor)
-            os.close(descriptor)
+        _flush(self._root)
+
+
+def _flush(*paths: Path) -> None:
+    for path in paths:
+        descriptor = os.open(path, os.O_RDONLY)
+        os.fsync(descriptor)
+        os.close(descriptor)
 
 
 @contextmanager

@@ -27,7 +27,7 @@ def cluster():
         yield running
 
 
-@pytest.fixture(scope="session", params=["sqlite", "postgres"])
+@pytest.fixture(params=["sqlite", "postgres"])
 def new_url(request):
     """Makes a database and gives its URL; None is the SQLite file in the home folder."""
     return request.getfixturevalue("cluster").new_database if request.param == "postgres" else lambda copy_of=None: None
@@ -45,18 +45,29 @@ def plain(tmp_path):
 
 
 @pytest.fixture(scope="session")
-def _trained_once(tmp_path_factory, new_url):
-    installation = Installation(tmp_path_factory.mktemp("trained") / "home", database_url=new_url())
+def _trained_once(tmp_path_factory):
+    installation = Installation(tmp_path_factory.mktemp("trained") / "home")
     stock_demo(Settings(**installation.settings))
     installation.run("train")
     return installation
 
 
+@pytest.fixture(scope="session")
+def _trained_url(tmp_path_factory, cluster, _trained_once):
+    folder, url = tmp_path_factory.mktemp("moved"), cluster.new_database()
+    _trained_once.run("export", "store", folder / "backup")
+    Installation(folder / "home", database_url=url).run("import", "store", folder / "backup")
+    return url
+
+
 @pytest.fixture
-def trained(tmp_path, new_url, _trained_once):
+def trained(request, tmp_path, new_url, _trained_once):
     """A copy of the trained demo library that the test may change."""
     shutil.copytree(_trained_once.home, tmp_path / "home")
-    return Installation(tmp_path / "home", database_url=new_url(_trained_once.settings["database_url"]))
+    on_postgres = request.node.callspec.params["new_url"] == "postgres"
+    return Installation(
+        tmp_path / "home", database_url=new_url(request.getfixturevalue("_trained_url")) if on_postgres else None
+    )
 
 
 @pytest.fixture

@@ -11,6 +11,7 @@ from fairshelf.store.migrations import open_database
 from fairshelf_model import bundle
 from tests.support.calls import get, refusal
 from tests.support.installation import Installation
+from tests.support.store import on_sqlite
 
 
 def rewrite(installation, change):
@@ -48,7 +49,7 @@ MISFITS = {
 }
 
 
-@pytest.mark.parametrize("new_url", ["sqlite"], indirect=True)
+@on_sqlite
 @pytest.mark.parametrize("cause", MISFITS)
 def test_a_server_starts_with_a_bundle_that_it_cannot_use(trained, connect, cause):
     rewrite(trained, MISFITS[cause])
@@ -57,7 +58,7 @@ def test_a_server_starts_with_a_bundle_that_it_cannot_use(trained, connect, caus
     assert get(client, "/books", q="matilda")["items"]
 
 
-@pytest.mark.parametrize("new_url", ["sqlite"], indirect=True)
+@on_sqlite
 def test_a_bundle_is_served_with_its_own_constants(trained, connect):
     def scores():
         client = connect(trained)
@@ -69,7 +70,7 @@ def test_a_bundle_is_served_with_its_own_constants(trained, connect):
     assert sum(scores()) > sum(before) + 1
 
 
-@pytest.mark.parametrize("new_url", ["sqlite"], indirect=True)
+@on_sqlite
 def test_a_damaged_model_does_not_keep_the_data_from_a_backup(trained, tmp_path, connect):
     (first,) = (trained.home / "models").iterdir()
     second = trained.run("train", "--config", '{"recommender": {"max_rounds": 2}}').split()[1]

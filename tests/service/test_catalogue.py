@@ -1,6 +1,7 @@
 import pytest
 
 from tests.support.calls import get, ids, post, recommended, refusal, segment
+from tests.support.store import on_sqlite
 
 PAPERBACK = {
     "title": "Matilda (Puffin)",
@@ -131,7 +132,7 @@ def test_loans_kept_under_an_isbn_join_the_book_that_arrives_with_it(store, empt
     assert store.load("interactions", loans, sync=True) == (0, 0, 2)
 
 
-@pytest.mark.parametrize("new_url", ["sqlite"], indirect=True)
+@on_sqlite
 def test_a_bestseller_keeps_its_place_through_a_merge_and_a_split(trained, client):
     def places(book):
         lists = (recommended(client, "new", n=100), ids(get(client, "/books/top", by="popularity", n=100)))

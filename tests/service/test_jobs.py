@@ -2,7 +2,6 @@ import json
 import re
 import time
 
-import pytest
 import sqlalchemy as sa
 
 from fairshelf import clock
@@ -13,6 +12,7 @@ from fairshelf.store.migrations import open_database
 from fairshelf.store.state import next_change
 from tests.support.calls import get, refusal
 from tests.support.installation import ADMIN_KEY, eventually, finished_job
+from tests.support.store import on_sqlite
 
 QUICK = {"recommender": {"max_rounds": 2, "ranker": False}}
 BLIND = {
@@ -78,7 +78,8 @@ def test_a_schedule_retrains_only_after_a_change(plain, write):
 def test_by_default_a_changed_library_is_retrained_after_a_day(trained):
     def queued(hours_ago):
         with database.write() as connection:
-            connection.execute(sa.update(schema.jobs).values(created_at=clock.now() - hours_ago * 3600 * clock.SECOND))
+            for table in (schema.jobs, schema.models):
+                connection.execute(sa.update(table).values(created_at=clock.now() - hours_ago * 3600 * clock.SECOND))
             next_change(connection)
         schedule(database, Settings(**trained.settings))
         with database.read() as connection:
@@ -88,7 +89,7 @@ def test_by_default_a_changed_library_is_retrained_after_a_day(trained):
     assert [queued(23), queued(25)] == [0, 1]
 
 
-@pytest.mark.parametrize("new_url", ["sqlite"], indirect=True)
+@on_sqlite
 def test_a_model_is_not_held_to_the_recall_of_one_trained_on_other_data(trained):
     with open_database(Settings(**trained.settings)).write() as connection:
         (active,) = models.newest_first(connection)
@@ -104,6 +105,7 @@ def test_migration_at_start_can_be_turned_off(empty):
     assert "No model" in empty.run("models", "list")
 
 
+@on_sqlite
 def test_metrics_add_up_over_workers_and_logs_name_nobody(trained):
     with trained.serve("--workers", 2) as client:
         for number in range(30):

@@ -1,9 +1,14 @@
 """Imports into a database and reads it back, in this process."""
 
+import pytest
+
 from fairshelf.files.importers import IMPORTERS
 from fairshelf.files.options import ImportOptions
 from fairshelf.files.writing import Observer
 from fairshelf.store import books, histories
+
+on_sqlite = pytest.mark.parametrize("new_url", ["sqlite"], indirect=True)
+"""For a slow test of what no database affects."""
 
 
 class Store:

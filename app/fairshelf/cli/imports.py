@@ -142,8 +142,8 @@ def _import(
 ) -> None:
     from fairshelf.cli.common import load_settings, progress_bar
     from fairshelf.files.importers import IMPORTERS
-    from fairshelf.jobs.processes import exit_on_sigterm
     from fairshelf.jobs.running import run_here
+    from fairshelf.processes import exit_on_sigterm
     from fairshelf.store.migrations import open_database
 
     # An import makes millions of rows and no cycles, and looking for cycles would take a third of its time.

@@ -56,12 +56,7 @@ def running(database: Database, job_id: str, observer: Progress = lambda *_: Non
         with suppress(UnavailableError, OSError), database.write() as connection:
             jobs.finish(connection, job_id, "failed", error=_cause(error))
             ended_job = jobs.get(connection, job_id)
-        if (
-            ended_job
-            and ended_job.result
-            and ended_job.error
-            and isinstance(error, FairshelfError | KeyboardInterrupt | SystemExit)
-        ):
+        if ended_job and ended_job.result and ended_job.error and not _is_unexpected(error):
             # Its message also says what was stored before it ended.
             raise ConflictError(ended_job.error) from None
         raise
@@ -85,9 +80,11 @@ def run_here(database: Database, kind: str, options: dict[str, Any], observer: P
         yield job
 
 
+def _is_unexpected(error: BaseException) -> bool:
+    return isinstance(error, Exception) and not isinstance(error, FairshelfError | OSError)
+
+
 def _cause(error: BaseException) -> str:
-    if isinstance(error, FairshelfError | OSError):
-        return str(error)
-    if isinstance(error, Exception):
+    if _is_unexpected(error):
         return f"An unexpected {type(error).__name__}; the worker's log has the details."
-    return "It was interrupted."
+    return str(error) if isinstance(error, Exception) else "It was interrupted."

@@ -57,7 +57,9 @@ class Sqlite:
                 raise TimeoutError from None
             raise
         finally:
-            driver.execute(f"PRAGMA busy_timeout = {self._patience * 1000:.0f}")
+            # An interruption closes the connection.
+            if not connection.invalidated:
+                driver.execute(f"PRAGMA busy_timeout = {self._patience * 1000:.0f}")
 
     def explain(self, error: Exception) -> FairshelfError | None:
         # A file that is damaged, or no database at all, raises the base class itself.

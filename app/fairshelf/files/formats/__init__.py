@@ -9,7 +9,7 @@ from fairshelf.files.formats.delimited import read_delimited
 from fairshelf.files.formats.json_lines import read_json_lines
 from fairshelf.files.formats.marc_rows import read_marc_rows
 from fairshelf.files.formats.parquet import read_parquet
-from fairshelf.files.formats.rows import Batch, batched
+from fairshelf.files.formats.rows import Batch, batched, within_limits
 from fairshelf.files.formats.text import decoded
 from fairshelf.files.formats.workbook import read_workbook
 from fairshelf.files.limits import Limits
@@ -36,4 +36,4 @@ def read_batches(content: bytes, options: ImportOptions, limits: Limits) -> Iter
     head = text.read(_SAMPLE_CHARACTERS).split("\n")
     text.seek(0)
     is_json = "".join(head).lstrip().startswith("{")
-    return batched(read_json_lines(text, limits) if is_json else read_delimited(text, head), limits)
+    return within_limits(batched(read_json_lines(text, limits)) if is_json else read_delimited(text, head), limits)

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Concatenate, ParamSpec
 
 from fairshelf.errors import FairshelfError, InvalidError, TooLargeError
-from fairshelf.files.formats.rows import Batch, Row, batched
+from fairshelf.files.formats.rows import Batch, Row, batched, within_limits
 from fairshelf.files.limits import MIB, Limits
 from fairshelf.processes import spawn, tell_parent
 
@@ -69,7 +69,7 @@ def confine(memory: int, seconds: int, likely_cause: str) -> None:
 def send_rows(rows: Iterator[Row], limits: Limits) -> None:
     """In the child: ends with None, or with the refusal."""
     try:
-        for batch in batched(_measured(rows, limits), limits):
+        for batch in within_limits(batched(_measured(rows, limits)), limits):
             tell_parent(pickle.dumps(batch))
     except FairshelfError as error:
         tell_parent(error)

@@ -3,18 +3,18 @@
 import csv
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import chain
 
 from fairshelf.errors import InvalidError
-from fairshelf.files.formats.rows import Row
+from fairshelf.files.formats.rows import CELLS_IN_BATCH, Batch
 from fairshelf.files.formats.text import blocks_of_lines, check_row_length
 
 _SEPARATORS = ",;\t|"
 _MOST_CELL_CHARACTERS = 10**6
 
 
-def read_delimited(text: io.TextIOWrapper, head: list[str]) -> Iterator[Row]:
+def read_delimited(text: io.TextIOWrapper, head: list[str]) -> Iterator[Batch]:
     line = 1
 
     def blocks() -> Iterator[io.StringIO]:
@@ -28,13 +28,21 @@ def read_delimited(text: io.TextIOWrapper, head: list[str]) -> Iterator[Row]:
 
     csv.field_size_limit(_MOST_CELL_CHARACTERS)
     reader = csv.reader(chain.from_iterable(blocks()), delimiter=_separator(head), skipinitialspace=True, strict=True)
+    # The batches are filled here, since handing each row to `batched` makes a large file slower to read.
+    lines, rows, cells = [], list[Sequence[str]](), 0
     try:
         for row in reader:
             if any(row):
-                yield line, row
+                lines.append(line)
+                rows.append(row)
+                if (cells := cells + len(row)) >= CELLS_IN_BATCH:
+                    yield lines, rows
+                    lines, rows, cells = [], [], 0
             line = reader.line_num + 1
     except csv.Error as error:
         raise InvalidError(f"The row on line {line} has a stray or unclosed quotation mark ({error}).") from None
+    if rows:
+        yield lines, rows
 
 
 def _separator(head: list[str]) -> str:

@@ -11,30 +11,36 @@ Row = tuple[int, Sequence[str]]
 """A line number and its cells."""
 Batch = tuple[Sequence[int], list[Sequence[str]]]
 
-_CELLS_IN_BATCH = 200_000
+CELLS_IN_BATCH = 200_000
+"""Batches are sized by their cells, so that wide rows take no more memory than narrow ones."""
 
 
-def batched(source: Iterable[Row], limits: Limits) -> Iterator[Batch]:
-    """Batches are sized by their cells, so that wide rows take no more memory than narrow ones."""
-    rest, all_rows, all_cells = iter(source), 0, 0
-    while True:
-        lines, rows, cells = [], [], 0
-        for line, row in rest:
-            if (width := len(row)) > MOST_COLUMNS:
-                # A spreadsheet may pad its rows with thousands of blank cells.
-                if any(row[MOST_COLUMNS:]):
-                    check_columns(width, f"Line {line}")
-                row = row[:MOST_COLUMNS]
-            lines.append(line)
-            rows.append(row)
-            if (cells := cells + width) >= _CELLS_IN_BATCH:
-                break
-        if not rows:
-            return
-        all_rows, all_cells = all_rows + len(rows), all_cells + cells
+def batched(source: Iterable[Row]) -> Iterator[Batch]:
+    lines, rows, cells = [], [], 0
+    for line, row in source:
+        lines.append(line)
+        rows.append(row)
+        if (cells := cells + len(row)) >= CELLS_IN_BATCH:
+            yield lines, rows
+            lines, rows, cells = [], [], 0
+    if rows:
+        yield lines, rows
+
+
+def within_limits(batches: Iterable[Batch], limits: Limits) -> Iterator[Batch]:
+    all_rows, all_cells = 0, 0
+    for lines, rows in batches:
+        widths = list(map(len, rows))
+        all_rows, all_cells = all_rows + len(rows), all_cells + sum(widths)
         # The header is not counted, and a cell counts as the separator that it would take in CSV.
         limits.check_rows(all_rows - 1)
         limits.check_bytes(all_cells)
+        if max(widths) > MOST_COLUMNS:
+            for line, row in zip(lines, rows, strict=True):
+                # A spreadsheet may pad its rows with thousands of blank cells.
+                if any(row[MOST_COLUMNS:]):
+                    check_columns(len(row), f"Line {line}")
+            rows = [row[:MOST_COLUMNS] for row in rows]
         yield lines, rows
 
 
