@@ -14,7 +14,8 @@ def now() -> int:
 
 
 def from_datetime(moment: datetime) -> int:
-    return (moment - _EPOCH) // timedelta(microseconds=1)
+    """One with no zone is taken as UTC."""
+    return (moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH) // timedelta(microseconds=1)
 
 
 def to_datetime(moment: int | None) -> datetime | None:

@@ -6,7 +6,7 @@ from hashlib import blake2b
 
 import numpy as np
 
-from fairshelf.store.books import Book
+from fairshelf.records import Book
 from fairshelf.text import fold, language_code, words
 from fairshelf_model.library import KnowledgeGraph
 

@@ -2,7 +2,8 @@
 
 import re
 from datetime import UTC, datetime, timedelta
-from typing import Annotated, Any, Literal, Self
+from enum import IntEnum
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
@@ -58,12 +59,18 @@ def _check_isbn(value: str) -> str:
     return compact
 
 
+def _check_unix_time(value: Any) -> Any:
+    if re.fullmatch(r"-?\d{1,8}(\.\d*)?", str(value)):
+        raise ValueError("is too small for a Unix time; write a date as 2024-03-31")
+    return value
+
+
 def _check_time(value: datetime) -> datetime:
     tolerance = CLOCK_TOLERANCE if value.tzinfo else ZONELESS_TOLERANCE
-    value = value if value.tzinfo else value.replace(tzinfo=UTC)
-    if value > datetime.now(UTC) + tolerance:
+    moment = value if value.tzinfo else value.replace(tzinfo=UTC)
+    if moment > datetime.now(UTC) + tolerance:
         raise ValueError("is in the future")
-    if value < EARLIEST:
+    if moment < EARLIEST:
         raise ValueError(TOO_EARLY)
     return value
 
@@ -120,7 +127,7 @@ class Interaction(Record):
     book_id: BookId = Field(examples=["matilda"])
     kind: KindName = "read"
     rating: Annotated[Stars, Field(strict=True)] | None = Field(None, examples=[5])
-    timestamp: Annotated[datetime, AfterValidator(_check_time)] | None = Field(
+    timestamp: Annotated[datetime, BeforeValidator(_check_unix_time), AfterValidator(_check_time)] | None = Field(
         None, description="When it happened. The default is now; with no zone it is UTC."
     )
 
@@ -148,3 +155,49 @@ class Profile(Record):
 
 
 KINDS = {kind.name.lower(): int(kind) for kind in Kind}
+
+LIST_FIELDS = ("authors", "genres", "other_isbns", "tags")
+
+
+class Status(IntEnum):
+    DESCRIBED = 0
+    MENTIONED = 1
+    """Known only from interactions."""
+    DELETED = 2
+    JOINED = 3
+    """An ISBN that was mentioned before its book arrived. It stays in that work: a model may know only this row."""
+
+
+class Book(NamedTuple):
+    """One edition."""
+
+    key: int
+    book_id: str
+    status: int
+    work: int
+    """The key of the edition that stands for its work: its own, unless it was merged."""
+    added_at: int
+    title: str | None = None
+    authors: tuple[str, ...] = ()
+    series: str | None = None
+    series_position: float | None = None
+    genres: tuple[str, ...] = ()
+    publisher: str | None = None
+    year: int | None = None
+    language: str | None = None
+    isbn: str | None = None
+    other_isbns: tuple[str, ...] = ()
+    min_age: int | None = None
+    max_age: int | None = None
+    tags: tuple[str, ...] = ()
+    description: str | None = None
+    image_url: str | None = None
+    hidden: bool = False
+    withdrawn: bool = False
+    """Hidden because a feed no longer had it, and so shown again if it returns."""
+    provenance: str | None = None
+    """JSON that only `provenance.py` reads."""
+
+    @property
+    def isbns(self) -> tuple[str, ...]:
+        return (self.isbn, *self.other_isbns) if self.isbn else self.other_isbns

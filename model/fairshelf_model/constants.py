@@ -58,6 +58,8 @@ class TrendingConstants(Frozen):
     """An undated read counts as one of about four months ago."""
 
 
+FEWEST_READERS = 3
+"""What fewer people did could be traced to one of them. This one holds for every bundle, however old."""
 RECOMMENDER = RecommenderConstants()
 RECORD_BANDS = (5, 15, 50)
 """A rater's band is how many of these counts of ratings they have reached. The last band is the seasoned one."""

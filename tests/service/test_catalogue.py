@@ -1,5 +1,6 @@
 import pytest
 
+from fairshelf.errors import InvalidError
 from tests.support.calls import get, ids, post, recommended, refusal, segment
 from tests.support.store import on_sqlite
 
@@ -18,7 +19,11 @@ def test_a_book_can_be_written_read_edited_and_deleted(empty, connect, book_id):
     book = client.put(path, json=PAPERBACK | {"hidden": True}).json()
     assert book.items() >= (PAPERBACK | {"book_id": book_id}).items()
     assert client.put(path, json=book).json() == book == get(client, "/books/978-0-14-032872-1")
-    assert client.patch(path, json={"year": 1988, "isbn": None}).json() == book | {"year": 1988, "isbn": None}
+    assert client.patch(path, json={"year": 1988, "isbn": None}).json() == book | {
+        "year": 1988,
+        "isbn": None,
+        "corrected": ["isbn", "year"],
+    }
     assert client.put(path, json={"title": "Other"}).json().items() >= {"hidden": True, "authors": []}.items()
     assert client.delete(path).status_code == 204
     refusal(client.get(path), 404)
@@ -106,6 +111,8 @@ def test_editing_one_book_of_a_library_of_bare_ids_leaves_the_rest(store, empty,
     client.delete("/books/b3?with_interactions=true")
     store.load("books", "book_id,min_age\nb4,8\n")
     assert "stay on lists" in store.summary.lines()[1]
+    with pytest.raises(InvalidError, match="hide 9 of 10 books"):
+        store.load("books", "book_id\nb4\n", sync=True, dry_run=True)
     post(client, "ada", "b5", "b12")
     client.service.live.follow_data()
     assert set(ids(get(client, "/books", n=50))) == {f"b{n}" for n in range(13)} - {"b0", "b3"}

@@ -4,6 +4,7 @@ import os
 import shutil
 import signal
 import sqlite3
+import subprocess
 import time
 import uuid
 from concurrent.futures import ThreadPoolExecutor
@@ -132,3 +133,14 @@ def test_a_lease_is_judged_by_the_databases_clock(remote, monkeypatch):
         jobs.start(connection, jobs.enqueue(connection, "train", {}))
         monkeypatch.setattr(clock, "now", lambda: time.time_ns() // 1000 + 3600 * clock.SECOND)
         assert not jobs.may_start(connection, "train")
+
+
+def test_an_import_whose_session_is_ended_says_what_it_kept(remote, write):
+    path = write("user_id,book_id\n" + "".join(f"u{row // 50},b{row % 50}\n" for row in range(400_000)))
+    end = "SELECT count(pg_terminate_backend(pid)) FROM pg_stat_activity WHERE query LIKE 'COPY interactions%'"
+    with (
+        remote.start("import", "interactions", path, stderr=subprocess.PIPE) as process,
+        psycopg.connect(remote.settings["database_url"], autocommit=True) as connection,
+    ):
+        eventually(lambda: connection.execute(end + " AND state = 'active'").fetchone()[0], 60)
+        assert process.stderr.read().splitlines()[-1].endswith("import the same file again.")

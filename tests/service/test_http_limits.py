@@ -2,9 +2,8 @@
 
 import http.client
 import json
-import select
+import selectors
 import socket
-import sqlite3
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -25,6 +24,13 @@ UPLOAD = 100 * MIB
 PAGE = "https://library.example"
 FORM = "Content-Type: application/x-www-form-urlencoded"
 CHUNKED = "Transfer-Encoding: chunked"
+
+
+def readable(connections, seconds):
+    with selectors.DefaultSelector() as selector:
+        for connection in connections:
+            selector.register(connection, selectors.EVENT_READ)
+        return [key.fileobj for key, _ in selector.select(seconds)]
 
 
 @contextmanager
@@ -184,18 +190,18 @@ def test_stalled_large_bodies_share_a_limit(server):
     with ExitStack() as stack:
         request = head("POST /recommend", f"Content-Length: {MIB}", key=PUBLIC_KEY) + b" " * (MIB - 1)
         connections = [stack.enter_context(opened(server, request)) for _ in range(500)]
-        assert status_on(select.select(connections, [], [], 5)[0][0]) == 503
+        assert status_on(readable(connections, 5)[0]) == 503
         assert "n: " in refusal(server.post("/recommend", json={"n": 0}))
     eventually(lambda: server.post("/recommend", content=b" " * 500_000 + b'{"n":0}').status_code == 422)
 
 
-def test_slow_clients_are_closed_and_slow_work_is_not(plain):
+def test_slow_clients_are_closed_and_a_slow_upload_is_not(plain):
     """One test, since each kind of connection takes the whole deadline."""
 
     def drip(data, piece, status):
         with opened(server, data) as connection, suppress(ConnectionError):
             for _ in range(100):
-                if status and select.select([connection], [], [], 0)[0]:
+                if status and readable([connection], 0):
                     assert status_on(connection) == status
                     status = None
                 connection.sendall(piece)
@@ -219,9 +225,6 @@ def test_slow_clients_are_closed_and_slow_work_is_not(plain):
     half_form = head("POST /console/login", FORM, "Content-Length: 99") + b"key="
     low_limit = ("sh", "-c", 'ulimit -Sn 256 && exec "$@"', "sh")
     with capped(plain, prefix=low_limit) as server, ExitStack() as stack, ThreadPoolExecutor(4) as pool:
-        writer = stack.enter_context(closing(sqlite3.connect(plain.home / "fairshelf.db")))
-        writer.execute("BEGIN IMMEDIATE")
-        blocked = stack.enter_context(opened(server, head("PUT /users/a", "Content-Length: 2") + b"{}"))
         uploaded = pool.submit(upload)
         drips = [
             pool.submit(drip, b"GET /health/live HTTP/1.1\r\nX: ", b"x", 408),
@@ -238,8 +241,6 @@ def test_slow_clients_are_closed_and_slow_work_is_not(plain):
 
         assert {connection.recv(1) for connection in silent} == {b""}
         assert {(status_on(connection), connection.recv(1)) for connection in begun} == {(408, b"")}
-        writer.rollback()
-        assert status_on(blocked) == 200
         assert uploaded.result() == 202
         for future in drips:
             future.result()

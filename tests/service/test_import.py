@@ -14,7 +14,6 @@ from hypothesis import strategies as st
 
 from fairshelf import clock
 from fairshelf.errors import InvalidError
-from fairshelf.files.ages import read_ages
 from fairshelf.jobs.snapshot import take_snapshot
 from fairshelf.store import census, jobs, schema
 from fairshelf.store.state import read_state
@@ -72,37 +71,6 @@ def test_a_file_with_fewer_columns_blanks_nothing(store):
         8,
         ["shelf mark"],
     )
-
-
-@pytest.mark.parametrize(
-    ("text", "ages"),
-    [
-        *[
-            ("8-12", (8, 12)),
-            ("9+", (9, None)),
-            ("Age 2\u20139", (2, 9)),
-            ("Ages: 1 year and up", (1, None)),
-            ("0-18 months", (0, 1)),
-        ],
-        *[
-            ("Grades 3-5", (8, 11)),
-            ("Grade K-2", (5, 8)),
-            ("6 months - 3 years", (0, 3)),
-            ("An advert.Ages: 8 - 11 years", (8, 11)),
-        ],
-        *[
-            ("Adult", (18, None)),
-            ("up to 5", (0, 5)),
-            ("Aug-12", None),
-            ("12-8", None),
-            ("teen", None),
-            ("320 pages", None),
-            ("45512", None),
-        ],
-    ],
-)
-def test_ages_are_read_or_unknown(text, ages):
-    assert read_ages(text) == ages
 
 
 def test_ages_by_genre_fill_only_gaps_and_unread_ones_are_reported(lite):

@@ -97,6 +97,7 @@ class World:
             not any(each["hidden"] for each in facts)
             and not any((user, each) in self.kinds or each == filters.get("exclude") for each in group)
             and all(lows and max(lows) <= age <= min(highs, default=99) for age in ages)
+            and not (ages and self.books[book]["min_age"] is None)
             and filters.get("genre") in (*genres, None)
             and filters.get("exclude_genre") not in genres
             and filters.get("tag") in (*self.books[book]["tags"], None)

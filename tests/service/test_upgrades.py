@@ -62,10 +62,24 @@ def test_a_released_store_opens_whole_and_answers_as_it_did(release, empty, conn
         for path in (release / "backup").glob("*.parquet"):
             then, table = pl.read_parquet(path.read_bytes()), schema.metadata.tables[path.name.partition("-")[0]]
             assert len(then)
+            if table is schema.erasures:
+                stored = connection.execute(sa.select(table)).all()
+                assert [row.erased_at for row in stored] == then["erased_at"].to_list()
+                assert not {row.digest for row in stored} & set(then["digest"])
+                continue
             assert set(map(tuple, connection.execute(sa.select(*table.c[tuple(then.columns)])))) >= set(then.rows())
     for answers in json.loads((release / "answers.json").read_text()):
-        for path, then in answers.items():
-            assert_holds(get(client, path), then, (path,))
+        # A list no longer draws on what one or two people read, so those who have such a book get another.
+        view, rare = client.service.live.view, client.service.live.view.model.rare.books.tolist()
+        rare_ids = {view.catalogue.books[row].book_id for row in rare}
+        spared = [
+            f"/recommend/{then['user_id']}"
+            for then in answers.values()
+            if any(item["book_id"] in rare_ids for item in then.get("interactions", []))
+        ]
+        assert len(spared) < 6
+        for path in answers.keys() - spared:
+            assert_holds(get(client, path), answers[path], (path,))
         client.post("/admin/models/rollback").raise_for_status()
     assert client.post("/interactions", json=[{"user_id": "ada", "book_id": "missing"}]).status_code == 422
     post(client, "erased", "late", timestamp="2024-01-01")

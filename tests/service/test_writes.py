@@ -26,6 +26,7 @@ def test_one_bad_entry_stores_nothing(client):
         ({"timestamp": "2999-01-01"}, "future"),
         ({"timestamp": "0001-01-01T00:00:00+01:00"}, "before the year 1000"),
         ({"timestamp": "9999-12-31T23:59:59-01:00"}, "future"),
+        ({"timestamp": "20261201"}, "write a date as"),
         ({"user_id": "a\x00b"}, "control"),
         ({"user_id": "\ud800"}, "JSON"),
         ({"book_id": "matildaa"}, "'matildaa'"),
@@ -65,7 +66,7 @@ def test_the_result_does_not_depend_on_the_order_of_arrival(database):
         for day, fields in arrivals:
             with database.write() as connection:
                 event = Interaction(user_id=user_id, book_id="b", timestamp=f"2024-01-0{day}", **fields)
-                interactions.record(connection, [interactions.Post([event])])
+                interactions.record(connection, database.erasures, [interactions.Post([event])])
         with database.read() as connection:
             history = histories.of_users(connection, [user_id])[0].history
         events = [fields for _, fields in sorted(arrivals, key=lambda arrival: arrival[0])]

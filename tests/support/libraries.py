@@ -5,7 +5,7 @@ import polars as pl
 
 from fairshelf.demo.simulator import Habits, made_up_books, simulate
 from fairshelf.knowledge import build_graphs
-from fairshelf.store.books import Book
+from fairshelf.records import Book
 from fairshelf_model.library import Interactions, Kind, Library
 
 

@@ -67,9 +67,8 @@ def create_app(settings: Settings | None = None, *, open_reads: bool = False) ->
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         service = app.state.service = Service(chosen)
-        with service.live.following():
+        with service.running():
             yield
-        service.database.close()
 
     app = Application(
         title="Fairshelf",

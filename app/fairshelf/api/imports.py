@@ -22,6 +22,7 @@ _FILE = Body(media_type="application/octet-stream", description="The file itself
 
 class ShelfOptions(Record):
     dry_run: bool = False
+    skip_bad_rows: bool = Field(False, description="Takes the good rows of a file that has bad ones.")
     dates: Literal["day-first", "month-first"] | None = Field(
         None, description="For a file that a spreadsheet has saved."
     )
@@ -33,11 +34,17 @@ class Unmatched(TypedDict):
     authors: list[str]
 
 
+class Refused(TypedDict):
+    line: int
+    cause: str
+
+
 class ShelfResult(TypedDict):
     added: int
     updated: int
     unchanged: int
     unmatched: list[Unmatched]
+    refused: list[Refused]
 
 
 @for_admins.post("/admin/imports/{kind}", status_code=202)
@@ -66,4 +73,5 @@ def upload_shelf(
         "updated": summary.updated,
         "unchanged": summary.unchanged,
         "unmatched": [{"line": row.line, "title": row.title, "authors": row.authors} for row in unmatched],
+        "refused": [{"line": line, "cause": cause} for line, cause in sorted(summary.refusals.items())],
     }

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from fairshelf.api.bodies import BodyLimit
 from fairshelf.api.metrics import SOURCES
-from fairshelf.api.routing import Served, router
+from fairshelf.api.routing import Granted, Served, router
 from fairshelf.keys import Access
 from fairshelf.records import Id
 from fairshelf.serving import lists
@@ -43,29 +43,31 @@ async def recommend(service: Served, user_id: Id, query: Annotated[ListOptions, 
 
 
 @public.post("/recommend")
-async def recommend_from_books(service: Served, body: Annotated[FromBooks, _PUBLIC_BODY]) -> lists.Recommendations:
+async def recommend_from_books(
+    service: Served, access: Granted, body: Annotated[FromBooks, _PUBLIC_BODY]
+) -> lists.Recommendations:
     """The same for someone known only by a few books. Nothing is stored."""
-    return _counted(lists.recommend_from(service.live.view, body.books, body))
+    return _counted(lists.recommend_from(service.view_for(access), body.books, body))
 
 
 @public.get("/books/{book_id}/similar")
-async def similar_books(service: Served, book_id: Id, query: Annotated[BookList, Query()]) -> Page:
+async def similar_books(service: Served, access: Granted, book_id: Id, query: Annotated[BookList, Query()]) -> Page:
     reader = await service.reader(query.user_id)
-    return lists.similar(service.live.view, book_id, query.user_id, reader, query)
+    return lists.similar(service.view_for(access), book_id, query.user_id, reader, query)
 
 
 @public.get("/books/top")
-async def top_books(service: Served, query: Annotated[TopList, Query()]) -> Page:
+async def top_books(service: Served, access: Granted, query: Annotated[TopList, Query()]) -> Page:
     """By debiased rating, by recent popularity or by arrival in the catalogue."""
     reader = await service.reader(query.user_id)
-    return lists.top(service.live.view, query.by, query.user_id, reader, query)
+    return lists.top(service.view_for(access), query.by, query.user_id, reader, query)
 
 
 @public.get("/books")
-async def search_books(service: Served, query: Annotated[BookList, Query()]) -> Page:
+async def search_books(service: Served, access: Granted, query: Annotated[BookList, Query()]) -> Page:
     """Searches titles, authors, series, genres and descriptions, or finds an ISBN."""
     reader = await service.reader(query.user_id)
-    return lists.search(service.live.view, query.user_id, reader, query)
+    return lists.search(service.view_for(access), query.user_id, reader, query)
 
 
 def _counted(answer: lists.Recommendations) -> lists.Recommendations:

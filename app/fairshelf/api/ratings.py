@@ -4,7 +4,7 @@ from fastapi import Query
 from pydantic import Field
 from typing_extensions import TypedDict
 
-from fairshelf.api.routing import Served, router
+from fairshelf.api.routing import Granted, Served, router
 from fairshelf.keys import Access
 from fairshelf.records import Id, Record
 from fairshelf.serving import ratings
@@ -32,16 +32,16 @@ class Suspects(TypedDict):
 
 
 @public.get("/books/{book_id}/debiased-rating")
-async def debiased_rating(service: Served, book_id: Id) -> ratings.BookRating:
+async def debiased_rating(service: Served, access: Granted, book_id: Id) -> ratings.BookRating:
     """How good the book is once its raters' biases are removed, and what moved it from its raw mean."""
-    view = service.live.view.with_model()
+    view = service.view_for(access).with_model()
     return ratings.book_rating(view, view.catalogue.row_of(book_id))
 
 
 @public.get("/debiased-ratings")
-async def debiased_ratings(service: Served, query: Annotated[BookIds, Query()]) -> BookRatings:
+async def debiased_ratings(service: Served, access: Granted, query: Annotated[BookIds, Query()]) -> BookRatings:
     """The same for a page of books, in the order asked."""
-    view = service.live.view.with_model()
+    view = service.view_for(access).with_model()
     rows = {book_id: view.catalogue.find(book_id) for book_id in query.book_id}
     return {
         "items": [ratings.book_rating(view, row) for row in rows.values() if row is not None],

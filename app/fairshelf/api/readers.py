@@ -11,6 +11,7 @@ from fairshelf.api.bodies import BodyLimit
 from fairshelf.api.routing import Served, router
 from fairshelf.errors import InvalidError
 from fairshelf.keys import Access
+from fairshelf.operations.readers import erase
 from fairshelf.records import Id, Interaction, Profile, Record
 from fairshelf.serving import cursors
 from fairshelf.store import books, histories, interactions, readers
@@ -134,8 +135,7 @@ def put_profile(service: Served, user_id: Id, body: ProfileBody) -> dict[str, An
 @for_apps.delete("/users/{user_id}", status_code=204)
 def erase_reader(service: Served, user_id: Id) -> None:
     """Erases the profile and the history. Importing an old file does not bring them back."""
-    with service.editing() as connection:
-        readers.erase(connection, user_id)
+    erase(service, user_id)
 
 
 @for_apps.get("/users/{user_id}/export")

@@ -41,6 +41,8 @@ _JSON_OPTIONS = orjson.OPT_UTC_Z | orjson.OPT_SERIALIZE_NUMPY
 
 Handler = Callable[[Request], Coroutine[Any, Any, Response]]
 Served = Annotated[Service, Depends(lambda: None)]
+Granted = Annotated[Access, Depends(lambda: None)]
+"""What the request's key opens."""
 
 
 class GuardedRoute(APIRoute):
@@ -48,7 +50,9 @@ class GuardedRoute(APIRoute):
 
     def get_route_handler(self) -> Handler:
         hints = get_type_hints(self.endpoint, include_extras=True)
-        adapters = {name: TypeAdapter(hint) for name, hint in hints.items() if name not in ("service", "return")}
+        adapters = {
+            name: TypeAdapter(hint) for name, hint in hints.items() if name not in ("service", "access", "return")
+        }
         plain = get_type_hints(self.endpoint)
         limit = next((mark for mark in get_args(hints.get("body")) if isinstance(mark, BodyLimit)), BodyLimit())
         reader = BodyReader(limit)
@@ -64,12 +68,14 @@ class GuardedRoute(APIRoute):
 
         async def handle(request: Request) -> Response:
             service: Service = request.app.state.service
-            self._authorise(request, service, self.access)
+            granted = self._authorise(request, service, self.access)
             try:
                 query = parse_query(request.scope["query_string"])
                 if "user_id" in fields and query.user_id is not None:
                     self._authorise(request, service, Access.APP)
                 arguments = {name: adapters[name].validate_python(value) for name, value in _path(request).items()}
+                if "access" in hints:
+                    arguments["access"] = granted
                 if fields:
                     arguments["query"] = query
                 if plain.get("body") is bytes:
@@ -92,15 +98,15 @@ class GuardedRoute(APIRoute):
 
         return handle
 
-    def _authorise(self, request: Request, service: Service, access: Access) -> None:
+    def _authorise(self, request: Request, service: Service, access: Access) -> Access:
         if self.access == Access.OPEN:
-            return
+            return Access.OPEN
         if (
             request.app.state.open_reads
             and self.access < Access.ADMIN
             and (request.method == "GET" or self.access == Access.PUBLIC)
         ):
-            return
+            return Access.APP
         scheme, _, key = request.headers.get("authorization", "").partition(" ")
         granted = service.keys.access_of(key.strip().encode("latin-1")) if scheme.lower() == "bearer" else Access.OPEN
         if granted == Access.OPEN:
@@ -111,6 +117,7 @@ class GuardedRoute(APIRoute):
             raise ForbiddenError(f"This needs {VARIABLES[access]}. On the server, `fairshelf keys` shows it.")
         if granted == Access.PUBLIC:
             request.app.state.public_limiter.admit(request.client.host if request.client else "")
+        return granted
 
 
 class Dispatcher:

@@ -1,25 +1,33 @@
-"""Who is signed in. A session is a cookie signed with an admin key, so any server can check it."""
+"""Who is signed in. A session is a row in the store, named by a cookie that is signed with an admin key."""
 
 import hmac
 import secrets
-import time
 
-from fairshelf.keys import Access, Keys
+from fairshelf.keys import Access
+from fairshelf.serving.service import Service
+from fairshelf.store import sessions
 
 COOKIE = "fairshelf_session"
 SECONDS = 8 * 3600
 
 
-def open_session(keys: Keys) -> str:
-    claim = f"{int(time.time()) + SECONDS}.{secrets.token_hex(8)}"
-    return f"{claim}.{_signature(keys.of(Access.ADMIN)[0], claim)}"
+def open_session(service: Service) -> str:
+    session_id = secrets.token_hex(16)
+    with service.database.write() as connection:
+        sessions.add(connection, session_id, SECONDS)
+    return f"{session_id}.{_signature(service.keys.of(Access.ADMIN)[0], session_id)}"
 
 
-def is_valid(keys: Keys, session: str) -> bool:
+async def is_valid(service: Service, session: str) -> bool:
     """Withdrawing an admin key ends the sessions that it signed."""
-    claim, _, signature = session.rpartition(".")
-    signed = any(matches(signature, _signature(key, claim)) for key in keys.of(Access.ADMIN))
-    return signed and int(claim.partition(".")[0]) > time.time()
+    session_id, _, signature = session.rpartition(".")
+    signed = any(matches(signature, _signature(key, session_id)) for key in service.keys.of(Access.ADMIN))
+    return signed and await service.read(sessions.is_open, session_id)
+
+
+def end_session(service: Service, session: str) -> None:
+    with service.database.write() as connection:
+        sessions.remove(connection, session.rpartition(".")[0])
 
 
 def form_token(session: str) -> str:

@@ -7,12 +7,12 @@ from starlette.responses import Response
 
 from fairshelf.console.site import Visit, go_to, route
 from fairshelf.files.cells import split_list
-from fairshelf.records import BookFields, Id, Record
+from fairshelf.operations import books
+from fairshelf.provenance import Fields, corrected_fields
+from fairshelf.records import LIST_FIELDS, Book, BookFields, Id, Record
 from fairshelf.serving import lists, ratings
 from fairshelf.serving.filters import ListOptions
 from fairshelf.serving.live import View
-from fairshelf.store import books, editions
-from fairshelf.store.books import Book
 from fairshelf.store.histories import NOBODY
 from fairshelf.text import label
 from fairshelf_model.arrays import Ints
@@ -39,6 +39,7 @@ def book(visit: Visit) -> Response:
     return visit.render(
         "book",
         book=chosen,
+        corrected=corrected_fields(chosen),
         editions=view.catalogue.editions_of(chosen.work),
         neighbours=_neighbours(view, chosen),
         rating=ratings.book_rating(view, chosen.key) if view.loaded else None,
@@ -63,22 +64,39 @@ def ratings_page(visit: Visit) -> Response:
 
 def change(visit: Visit) -> Response:
     book_id, action = _Chosen(book_id=visit.field("id")).book_id, visit.field("action")
-    with visit.service.editing() as connection:
-        own_id = books.get(connection, book_id).book_id
-        if action == "merge":
-            editions.merge(connection, own_id, [_Chosen(book_id=visit.field("edition")).book_id])
-        elif action == "split":
-            editions.split(connection, own_id)
-        else:
-            given = {
-                name: split_list(visit.field(name), bars_only=True)
-                if name in books.LIST_FIELDS
-                else visit.field(name) or None
-                for name in BookFields.model_fields.keys() & visit.form.keys()
-            }
-            books.edit(connection, {own_id: BookFields.model_validate(given).model_dump(exclude_unset=True)})
-            editions.join_early_isbns(connection, editions.early_isbns(connection, [own_id]))
-    return go_to(f"/book?id={quote(own_id, safe='')}")
+    if action == "merge":
+        after = books.merge(visit.service, book_id, [_Chosen(book_id=visit.field("edition")).book_id])
+    elif action == "split":
+        after = books.split(visit.service, book_id)
+    elif action == "withdraw":
+        after = books.withdraw_corrections(visit.service, book_id, [])
+    else:
+        after = books.correct(visit.service, book_id, *_edits(visit))
+    return go_to(f"/book?id={quote(after['book_id'], safe='')}")
+
+
+def _edits(visit: Visit) -> tuple[Fields, Fields]:
+    """The fields that were changed, and what the form first showed of them. The rest may be out of date by now."""
+    names = BookFields.model_fields.keys() & visit.form.keys()
+    shown = {name: visit.field(f"was_{name}") for name in names if f"was_{name}" in visit.form}
+    # A browser changes line breaks, and leaves them out of a box of one line.
+    changed = {
+        name: visit.field(name) for name in names if name not in shown or _bare(visit.field(name)) != _bare(shown[name])
+    }
+    return _parsed(changed), _parsed({name: text for name, text in shown.items() if name in changed})
+
+
+def _bare(text: str) -> str:
+    return "".join(text.splitlines())
+
+
+def _parsed(texts: dict[str, str]) -> Fields:
+    given = {
+        name: split_list(text, bars_only=True) if name in LIST_FIELDS else text.replace("\r\n", "\n") or None
+        for name, text in texts.items()
+    }
+    fields = BookFields.model_validate(given).model_dump(exclude_unset=True)
+    return {name: tuple(value) if name in LIST_FIELDS else value for name, value in fields.items()}
 
 
 def _neighbours(view: View, chosen: Book) -> list[tuple[str, int, list[Book]]]:

@@ -1,3 +1,6 @@
+import re
+
+from starlette.requests import Request
 from starlette.responses import Response
 
 from fairshelf.console import session
@@ -15,15 +18,26 @@ def login_form(visit: Visit) -> Response:
 def _sign_in(visit: Visit, key: str) -> Response:
     if visit.service.keys.access_of(key.encode()) != Access.ADMIN:
         return visit.render("login", 401, refused=True)
-    response, secure = go_to(""), visit.request.url.scheme == "https"
-    cookie = session.open_session(visit.service.keys)
+    response, secure = go_to(""), _is_over_tls(visit.request)
+    cookie = session.open_session(visit.service)
     response.set_cookie(
         session.COOKIE, cookie, session.SECONDS, path="/console", secure=secure, httponly=True, samesite="lax"
     )
     return response
 
 
-def sign_out(_: Visit) -> Response:
+def _is_over_tls(request: Request) -> bool:
+    """Any sender's word is taken for it, since a false one would only lock that sender out."""
+    headers = request.headers
+    stated = (headers.get(name, "") for name in ("x-forwarded-proto", "x-forwarded-scheme", "forwarded", "origin"))
+    if request.url.scheme == "https" or any("https" in re.split(r"\W", value.lower()) for value in stated):
+        return True
+    # A proxy may say nothing, but browsers send this header only over TLS or to the machine that they run on.
+    return "sec-fetch-site" in headers and request.url.hostname not in ("localhost", "127.0.0.1", "::1")
+
+
+def sign_out(visit: Visit) -> Response:
+    session.end_session(visit.service, visit.request.cookies[session.COOKIE])
     response = go_to("/login")
     response.delete_cookie(session.COOKIE, path="/console")
     return response

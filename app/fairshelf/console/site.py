@@ -96,7 +96,7 @@ def route(path: str, view: Callable[[Visit], Response], method: str = "GET", is_
         visit = Visit(request.app.state.service, request, FormData())
         cookie = request.cookies.get(session.COOKIE, "")
         try:
-            if not is_open and not session.is_valid(visit.service.keys, cookie):
+            if not is_open and not await session.is_valid(visit.service, cookie):
                 return go_to("/login")
             if method == "POST":
                 visit = Visit(visit.service, request, await _read_form(request, is_open))

@@ -16,6 +16,7 @@ from fairshelf.bundles import Bundles
 from fairshelf.errors import ConflictError, InvalidError, UnavailableError
 from fairshelf.store import models, sql, transfer
 from fairshelf.store.database import Database
+from fairshelf.store.erasures import KEY_FILE, load_key, save_key
 from fairshelf.store.migrations import HEAD
 from fairshelf.store.state import read_state
 from fairshelf_model.library import Progress
@@ -45,6 +46,11 @@ def export_store(database: Database, bundles: Bundles, folder: Path, progress: P
     copied, kept = Copied({}, []), []
     with database.snapshot() as connection:
         state = read_state(connection)
+        try:
+            if key := database.erasures.key(connection):
+                save_key(key, folder)
+        except ConflictError as error:
+            copied.left_out.append(f"{KEY_FILE} was left out. {error}")
         for row in models.newest_first(connection):
             if row.version in (state.active_model, state.previous_model):
                 with _leaving_out(row, copied):
@@ -91,7 +97,11 @@ def import_store(database: Database, bundles: Bundles, folder: Path, progress: P
         for row in kept:
             models.add(connection, row)
         models.forget_missing(connection)
+        if key := load_key(folder):
+            database.erasures.adopt(key)
+        database.erasures.key_old_hashes(connection)
     database.refresh_statistics()
+    database.clear_log()
     return copied
 
 

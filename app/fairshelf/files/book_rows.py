@@ -3,16 +3,15 @@
 import html
 import re
 from collections import defaultdict
+from collections.abc import Sequence
 from hashlib import blake2b
 from typing import Any
 
 import polars as pl
 
-from fairshelf.errors import InvalidError, quoted
 from fairshelf.files import cells
-from fairshelf.files.ages import Ages, read_ages
+from fairshelf.files.age_columns import AGE_COLUMNS
 from fairshelf.files.checks import distinct
-from fairshelf.files.options import ImportOptions
 from fairshelf.isbns import core, valid_isbn
 from fairshelf.records import LIST_SEPARATOR
 from fairshelf.text import label
@@ -24,16 +23,12 @@ _NEVER_WORDS = (
     "year",
     "isbn",
     "isbn13",
-    "min_age",
-    "max_age",
-    "ages",
-    "grades",
+    *AGE_COLUMNS,
     "language",
     "publisher",
     "genres",
     "image_url",
 )
-AGE_COLUMNS = ("min_age", "max_age", "ages", "grades")
 _ENTITY = re.compile(r"&#?\w+;")
 _SERIES_IN_TITLE = re.compile(r"\(([^()]+?),? +#(\d+(?:\.\d+)?)?[^()]*\)$")
 _SERIES_IN_CELL = re.compile(
@@ -44,7 +39,7 @@ _SERIES_IN_CELL = re.compile(
 class RowReader:
     """Holds what was decided for each column as a whole, and the lines with cells that had to be left out."""
 
-    def __init__(self, frame: pl.DataFrame, options: ImportOptions) -> None:
+    def __init__(self, frame: pl.DataFrame) -> None:
         self._bars = {
             name: frame[name].str.contains(LIST_SEPARATOR, literal=True).any()
             for name in ("authors", "genres", "tags")
@@ -55,9 +50,6 @@ class RowReader:
         self._whole_ids = cells.whole_ids(ids)
         self._id_is_isbn = cells.holds_isbns(ids)
         self.derives_ids = "book_id" not in frame
-        self._ages_by = {
-            label(name): _ages_option(text) for name, _, text in (pair.rpartition("=") for pair in options.age_by)
-        }
         self.left_out: dict[str, list[tuple[int, str]]] = defaultdict(list)
 
     def read(self, line: int, row: dict[str, Any]) -> dict[str, Any]:
@@ -79,7 +71,6 @@ class RowReader:
         self._series(row)
         self._year(line, row)
         self._isbns_and_id(line, row)
-        self._ages(line, row)
         return row
 
     def _series(self, row: dict[str, Any]) -> None:
@@ -116,7 +107,7 @@ class RowReader:
         from_id = cells.repaired_isbn(book_id) if book_id and self._id_is_isbn else None
         isbns = [isbn for text in given if (isbn := cells.repaired_isbn(text.strip()))] + ([from_id] if from_id else [])
         if given and not isbns:
-            self.left_out["ISBNs that are mistyped or rounded"].append((line, given[0]))
+            self.left_out["ISBNs that are mistyped, rounded or placeholders"].append((line, given[0]))
         # A row that is blank clears the ISBN, but one whose ISBN can't be read leaves it.
         if isbns or (not given and row.keys() & {"isbn", "isbn13"}):
             row["isbn"] = isbns[0] if isbns else None
@@ -132,32 +123,6 @@ class RowReader:
         else:
             row["book_id"] = derived_id(row["title"], row.get("authors", []))
 
-    def _ages(self, line: int, row: dict[str, Any]) -> None:
-        texts = {name: row.pop(name) for name in AGE_COLUMNS if name in row}
-        if "min_age" in texts or "max_age" in texts:
-            row |= {name: None for name in ("min_age", "max_age") if name in texts}
-        if texts.keys() & {"ages", "grades"}:
-            row |= {"min_age": None, "max_age": None}
-        for name, text in texts.items():
-            if not text or (name in ("ages", "grades") and row["min_age"] is not None):
-                continue
-            if name == "max_age" and re.fullmatch(r"\d{1,3}([.,]0)?", text):
-                row["max_age"] = int(re.split("[.,]", text)[0])
-            elif name != "max_age" and (ages := read_ages(text, grades=name == "grades")):
-                row |= {"min_age": ages[0]} | ({} if name == "min_age" and ages[1] is None else {"max_age": ages[1]})
-            else:
-                self.left_out["ages that could not be read"].append((line, text))
-        if row.get("min_age") is None:
-            names = map(label, (*row.get("genres", []), *row.get("tags", [])))
-            if ranges := [self._ages_by[name] for name in names if name in self._ages_by]:
-                row["min_age"], row["max_age"] = max(ranges, key=lambda ages: ages[0])
 
-
-def derived_id(title: str, authors: list[str]) -> str:
+def derived_id(title: str, authors: Sequence[str]) -> str:
     return "b-" + blake2b("\n".join(map(label, [title, *authors])).encode(), digest_size=7).hexdigest()
-
-
-def _ages_option(text: str) -> Ages:
-    if (ages := read_ages(text)) is None:
-        raise InvalidError(f"--age-by: {quoted([text])} is not an age range, such as 4-8 or 12+.")
-    return ages

@@ -1,80 +1,175 @@
 """Imports a catalogue."""
 
-from typing import Any
+import math
+from collections import Counter
+from collections.abc import Mapping
+from functools import partial
 
-from pydantic import ValidationError
+import sqlalchemy as sa
 
-from fairshelf.errors import InvalidError, explain, quoted
+from fairshelf import provenance
+from fairshelf.ages import ADULT, SILENT, Ages, Source, settle
+from fairshelf.errors import InvalidError, quoted
 from fairshelf.files import headings
-from fairshelf.files.book_rows import AGE_COLUMNS, RowReader
-from fairshelf.files.cells import ROUNDED
+from fairshelf.files.age_columns import AgeReader
+from fairshelf.files.book_listings import Listing, read_listings
 from fairshelf.files.checks import check_removal
 from fairshelf.files.options import ImportOptions
-from fairshelf.files.summary import Summary
-from fairshelf.files.table import LINE, Table
+from fairshelf.files.summary import Summary, Younger
+from fairshelf.files.table import Table
 from fairshelf.files.writing import ChunkWriter, Observer
-from fairshelf.records import BookRecord
+from fairshelf.records import Book, Status
 from fairshelf.store import books, editions, sql
 from fairshelf.store.database import Database
+from fairshelf.text import words
 
 _BOOKS_IN_CHUNK = 5000
-
-Fields = dict[str, Any]
+_FEWEST_RETITLED = 3
+_UNREAD_SHOWN = 10
 
 
 def import_books(database: Database, content: bytes, options: ImportOptions, observer: Observer) -> Summary:
     summary = Summary(dry_run=options.dry_run)
     writer = ChunkWriter(database, summary, observer)
     table = Table(content, headings.BOOKS, options, summary)
-    described, lines = _read(table, options, summary)
-    with database.read() as connection:
-        # Some rules, such as ages in order, depend on fields that the file leaves as they are.
-        aged = 0
-        for batch in sql.batches(list(described)):
-            known = books.by_id(connection, batch)
-            for book_id in batch:
-                before = known.get(book_id) or books.Book(0, book_id, books.Status.MENTIONED, 0, 0)
-                if before.min_age is not None and not table.places.keys() & AGE_COLUMNS:
-                    # An age by genre only fills a gap.
-                    described[book_id] = {
-                        name: value for name, value in described[book_id].items() if name not in AGE_COLUMNS
-                    }
-                if before.withdrawn:
-                    described[book_id].setdefault("hidden", False)
-                try:
-                    aged += books.revised(before, described[book_id]).min_age is not None
-                except InvalidError as error:
-                    summary.refuse(lines[book_id], str(error))
-        shown = books.shown_ids(connection) if options.sync else []
-    summary.settle_refusals(table, options)
-    gone = [book_id for book_id in shown if book_id not in described]
-    check_removal(len(gone), len(shown), "hide {:,} of {:,} books", options)
-
-    accepted = [(book_id, fields) for book_id, fields in described.items() if lines[book_id] not in summary.refusals]
-    for connection, chunk in writer.chunks(accepted, _BOOKS_IN_CHUNK):
-        summary.include(books.describe(connection, dict(chunk)))
-    for connection, book_ids in writer.chunks(gone, _BOOKS_IN_CHUNK):
-        books.save(
-            connection,
-            (book._replace(hidden=True, withdrawn=True) for book in books.by_id(connection, book_ids).values()),
+    if not options.force and (other := headings.other_kind(summary.ignored_columns)):
+        raise InvalidError(
+            f"Nothing was imported: with its column {quoted(other[1:])}, the file looks like {other[0]}, not books. "
+            "Import it as that or, if it is a catalogue, add --force."
         )
+    ages = AgeReader(table.places, options.age_by)
+    listings, withdrawn = read_listings(table.whole(), ages, database, summary)
+    summary.settle_refusals(table, options)
+    if not options.force and "title" in table.places:
+        _check_titles(database, listings)
+    with database.read() as connection:
+        shown = books.shown_ids(connection, Status.DESCRIBED) if options.sync else []
+        bare = [] if books.has_catalogue(connection) else books.shown_ids(connection, Status.MENTIONED)
+    gone, left_bare = ([book_id for book_id in ids if book_id not in listings] for ids in (shown, bare))
+    if options.sync:
+        check_removal(len(gone) + len(left_bare), len(shown) + len(bare), "hide {:,} of {:,} books", options)
+
+    update = _Update(ages, summary)
+    writer.write(list(listings.values()), _BOOKS_IN_CHUNK, update.store)
+    writer.write(list(dict.fromkeys(gone + withdrawn)), _BOOKS_IN_CHUNK, update.withdraw)
     if not options.dry_run:
         _take_in_bare_ids(writer, options)
-    if options.sync:
-        summary.notes.append(f"{len(gone):,} books that the file no longer has were hidden.")
-    if accepted:
-        summary.notes.append(
-            f"{aged:,} of these books ({aged * 100 // len(accepted)}%) have an age. Only those are offered to children."
-        )
+    elif left_bare:
+        summary.notes.append(_fate_of_bare_ids(len(left_bare), options.sync or len(listings) >= len(left_bare)))
+    if options.sync or update.hidden:
+        summary.notes.append(f"{update.hidden:,} books that the file no longer has were hidden.")
+    summary.notes += update.notes()
     return summary
+
+
+class _Update:
+    """Applies listings to books, and notes all that a librarian should know of the result."""
+
+    def __init__(self, ages: AgeReader, summary: Summary) -> None:
+        self._ages, self._summary = ages, summary
+        self._count = self._aged = self.hidden = 0
+        self._by_rule = Counter[str]()
+        self._kept: list[str] = []
+        self._held: list[str] = []
+        self._raised: list[str] = []
+
+    def store(self, connection: sa.Connection, chunk: list[Listing]) -> books.Outcome:
+        return books.revise(connection, {listing.book_id: partial(self._apply, listing) for listing in chunk})
+
+    def withdraw(self, connection: sa.Connection, book_ids: list[str]) -> None:
+        live = [book for book in books.by_id(connection, book_ids).values() if book.status <= Status.MENTIONED]
+        after = [provenance.imported(book, provenance.WITHDRAWAL, {}) for book in live if not book.hidden]
+        books.save(connection, after)
+        self.hidden += sum(book.hidden for book in after)
+
+    def _apply(self, listing: Listing, before: Book) -> Book:
+        said = dict(listing.ages)
+        own: Source = "age_list" if "age_list" in said else "file"
+        if own in said:
+            said[own] = self._ages.completed(said[own], Ages(provenance.least_age(before), before.max_age))
+        after = provenance.imported(before, listing.fields, said)._replace(status=Status.DESCRIBED)
+
+        self._count += 1
+        self._aged += after.min_age is not None
+        if before.status != Status.MENTIONED and any(map(float.__lt__, _youngest(after), _youngest(before))):
+            self._summary.younger.append(Younger(after.book_id, after.title, _reach(before), _reach(after)))
+        if after.provenance:
+            self._note_sources(listing, said, before, after)
+        return after
+
+    def notes(self) -> list[str]:
+        notes = [f"--age-by {rule} gave ages to {self._by_rule[rule]:,} books." for rule in self._ages.rules]
+        if unread := self._ages.unread:
+            lines = {text: line for line, text in reversed(unread)}
+            examples = [
+                f"{quoted([text])} on line {line}" for text, line in sorted(lines.items(), key=lambda pair: pair[1])
+            ]
+            notes.append(
+                f"Ages that could not be read ({len(unread):,}), which keep their books from children: "
+                + ", ".join(examples[:_UNREAD_SHOWN])
+                + "."
+            )
+        for book_ids, what in (
+            (self._kept, "keep a correction that the file differs from"),
+            (self._held, "keep an older age than the file's, from a correction or another source"),
+            (self._raised, "had a corrected age, which the file made stricter"),
+        ):
+            if book_ids:
+                notes.append(f"{len(book_ids):,} books {what}: {quoted(book_ids, _UNREAD_SHOWN)}.")
+        if self._count:
+            share = self._aged * 100 // self._count
+            notes.append(f"{self._aged:,} of these books ({share}%) have an age. Only those are offered to children.")
+        return notes
+
+    def _note_sources(self, listing: Listing, said: dict[Source, Ages], before: Book, after: Book) -> None:
+        statements = provenance.age_statements(after)
+        if said.get("rule", SILENT) != SILENT and settle(statements) != settle(statements | {"rule": SILENT}):
+            self._by_rule[self._ages.rule_for(listing.fields)[0]] += 1
+        elif (alone := settle(said).min_age) is not None and alone < (provenance.least_age(after) or 0):
+            self._held.append(after.book_id)
+        if "correction" in statements and (after.min_age or 0) > (before.min_age or 0):
+            self._raised.append(after.book_id)
+        if provenance.imported(after._replace(provenance=None), listing.fields, {})[:-1] != after[:-1]:
+            self._kept.append(after.book_id)
+
+
+def _youngest(book: Book) -> tuple[float, float]:
+    """The youngest child who could be offered it: as a rule, and with `allow_unknown_age`."""
+    least = provenance.least_age(book) or 0
+    if book.hidden or book.status != Status.DESCRIBED or least >= ADULT:
+        return math.inf, math.inf
+    return math.inf if book.min_age is None else float(least), float(least)
+
+
+def _reach(book: Book) -> str:
+    if book.hidden or book.status != Status.DESCRIBED:
+        return "hidden" if book.hidden else "deleted"
+    return "of unknown age" if book.min_age is None else f"from age {book.min_age}"
+
+
+def _check_titles(database: Database, listings: Mapping[str, Listing]) -> None:
+    """A file whose ids belong to another system would give each book the details of some other."""
+    known, retitled = 0, []
+    with database.read() as connection:
+        for batch in sql.batches(list(listings)):
+            for book_id, title in books.titles_of(connection, batch).items():
+                known += 1
+                new = listings[book_id].fields.get("title")
+                if new and new != title and set(words(new)).isdisjoint(words(title)):
+                    retitled.append((title, new))
+    if len(retitled) >= _FEWEST_RETITLED and 2 * len(retitled) > known:
+        raise InvalidError(
+            f"Nothing was imported: the file would give {len(retitled):,} of {known:,} books quite different titles, "
+            f"such as {quoted(retitled[0][1:])} for {quoted(retitled[0][:1])}. "
+            "Are its ids the catalogue's? If so, add --force."
+        )
 
 
 def _take_in_bare_ids(writer: ChunkWriter, options: ImportOptions) -> None:
     """Settles what becomes of the books that were known only from interactions."""
     with writer.database.read() as connection:
         early = editions.early_isbns(connection)
-    for connection, pairs in writer.chunks(early, _BOOKS_IN_CHUNK):
-        editions.join_early_isbns(connection, pairs)
+    writer.write(early, _BOOKS_IN_CHUNK, editions.join_early_isbns)
     if early:
         writer.summary.notes.append(f"Loans kept under {len(early):,} ISBNs have joined their books.")
     with writer.database.write() as connection:
@@ -83,57 +178,14 @@ def _take_in_bare_ids(writer: ChunkWriter, options: ImportOptions) -> None:
         if options.sync:
             books.declare_catalogue(connection)
         books.declare_catalogue_if_most_are_described(connection)
-        fate = (
-            "are now off lists, until a books file has them"
-            if books.has_catalogue(connection)
-            else "stay on lists, since they are most of the library. If this file is the whole catalogue, add --sync"
-        )
-        writer.summary.notes.append(
-            f"{books.count(connection, books.Status.MENTIONED):,} books known only by id {fate}."
-        )
+        bare = books.count(connection, Status.MENTIONED)
+        writer.summary.notes.append(_fate_of_bare_ids(bare, books.has_catalogue(connection)))
 
 
-def _read(table: Table, options: ImportOptions, summary: Summary) -> tuple[dict[str, Fields], dict[str, int]]:
-    frame = table.whole()
-    reader = RowReader(frame, options)
-    described: dict[str, Fields] = {}
-    lines: dict[str, int] = {}
-    for row in frame.iter_rows(named=True):
-        if (line := row.pop(LINE)) in summary.refusals:
-            continue
-        row = reader.read(line, row)
-        if row["book_id"] is None or ROUNDED.fullmatch(row["book_id"]):
-            summary.refuse(
-                line, "book_id is blank" if row["book_id"] is None else "book_id was rounded by a spreadsheet"
-            )
-            continue
-        try:
-            fields = BookRecord.model_validate(row).model_dump(exclude_unset=True)
-        except ValidationError as error:
-            summary.refuse(line, explain(error.errors()[0]))
-            continue
-        book_id = fields.pop("book_id")
-        earlier = described.setdefault(book_id, fields)
-        if lines.setdefault(book_id, line) == line:
-            continue
-        if earlier == fields or reader.derives_ids:
-            summary.unchanged += 1
-            _fold_into(earlier, fields)
-        else:
-            summary.refuse(line, f"book_id {book_id!r} is also on line {lines[book_id]}, with other details")
-    for what, cases in reader.left_out.items():
-        summary.notes.append(
-            f"Left out: {what} ({len(cases):,}), such as {quoted([cases[0][1]])} on line {cases[0][0]}."
-        )
-    if reader.derives_ids:
-        summary.notes.append(
-            "There is no id column, so each book's id is its ISBN, or is made from its title and authors."
-        )
-    return described, lines
-
-
-def _fold_into(earlier: Fields, later: Fields) -> None:
-    """Two listings of one book fill each other's gaps, and the higher starting age holds."""
-    ages = max(earlier, later, key=lambda fields: -1 if fields.get("min_age") is None else fields["min_age"])
-    ages = {name: ages[name] for name in ("min_age", "max_age") if name in ages}
-    earlier |= {name: value for name, value in later.items() if earlier.get(name) in (None, [])} | ages
+def _fate_of_bare_ids(count: int, has_catalogue: bool) -> str:
+    if has_catalogue:
+        return f"{count:,} books known only by id go off lists, until a books file has them."
+    return (
+        f"{count:,} books known only by id stay on lists, since they are most of the library. "
+        "If this file is the whole catalogue, add --sync --force."
+    )

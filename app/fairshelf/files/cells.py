@@ -11,15 +11,17 @@ NO_VALUE = ("na", "n/a", "#n/a", "nan", "null", "none", "unknown", "-", "\\n")
 ROUNDED = re.compile(r"\d[.,]\d+e\+\d+", re.IGNORECASE)
 """A long number that a spreadsheet has turned into 9.78044E+12."""
 
+_PLACEHOLDER = re.compile(r"(97[89])?((\d)\3{8}|012345678|123456789|987654321).|(\d)\4{12}")
 _SHARE_OF_ISBNS = 0.8
 _LEAST_TO_JUDGE = 5
 _NAME_ENDINGS = re.compile(r"(jr|sr|ii|iii|iv|ph\.?d|m\.?d|m\.?a|inc|ltd)\.?", re.IGNORECASE)
 
 
 def repaired_isbn(text: str) -> str | None:
-    """With any leading zeros that a spreadsheet dropped."""
+    """With any leading zeros that a spreadsheet dropped. A placeholder is no ISBN, though its checksum holds."""
     text = text.removesuffix(".0")
-    return valid_isbn(text.zfill(10) if re.fullmatch(r"\d{6,8}[\dXx]", text) else text)
+    isbn = valid_isbn(text.zfill(10) if re.fullmatch(r"\d{6,8}[\dXx]", text) else text)
+    return None if isbn and _PLACEHOLDER.fullmatch(isbn) else isbn
 
 
 def holds_isbns(values: Sequence[str]) -> bool:

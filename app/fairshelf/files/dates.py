@@ -17,15 +17,15 @@ _SPREADSHEET_EPOCH = date(1899, 12, 30)
 _TIME = (
     r"(?i)^(?<day>.*?)(?:(?:T|,? +(?:at )?)(?<hour>[01]?\d|2[0-3]):(?<minute>[0-5]\d)"
     r"(?::(?<second>[0-5]\d(?:[.,]\d+)?))? ?(?<half>[ap]m)?"
-    r" ?(?:Z|UTC|GMT)?(?:(?<sign>[+-])(?<zone_hour>[01]\d):?(?<zone_minute>[0-5]\d)?)?)?$"
+    r" ?(?<utc>Z|UTC|GMT)?(?:(?<sign>[+-])(?<zone_hour>[01]\d):?(?<zone_minute>[0-5]\d)?)?)?$"
 )
 _NUMERIC = re.compile(r"(\d{1,2})([./-]) ?(\d{1,2})\2 ?(\d{4}|\d{2})")
 
 
 def split_moments(cells: pl.Series) -> pl.DataFrame:
-    """The `day` as text, and the `microseconds` from its start in UTC. Days are few, and are read afterwards."""
+    """The `day` as text, the `microseconds` from its start in UTC, and `has_zone`. The days are read afterwards."""
     if cells.null_count() == len(cells):
-        return pl.DataFrame({"day": cells, "microseconds": cells.cast(pl.Int64)})
+        return pl.DataFrame({"day": cells, "microseconds": cells.cast(pl.Int64), "has_zone": cells.is_not_null()})
     text, field = pl.col("text"), pl.col("parts").struct.field
 
     def number(name: str) -> pl.Expr:
@@ -40,7 +40,8 @@ def split_moments(cells: pl.Series) -> pl.DataFrame:
     frame = frame.with_columns(parts=pl.when(pl.col("since_1970").is_null()).then(text).str.extract_groups(_TIME))
     seconds = pl.coalesce("since_1970", (hour * 60 + number("minute") - zone) * 60 + number("second"))
     day = pl.when(pl.col("since_1970").is_null()).then(pl.coalesce(field("day"), text)).otherwise(pl.lit(str(_EPOCH)))
-    return frame.select(day=day, microseconds=(seconds * clock.SECOND).round().cast(pl.Int64))
+    has_zone = pl.col("since_1970").is_not_null() | field("utc").is_not_null() | field("sign").is_not_null()
+    return frame.select(day=day, microseconds=(seconds * clock.SECOND).round().cast(pl.Int64), has_zone=has_zone)
 
 
 def read_days(days: Sequence[str], order: Literal["day-first", "month-first"] | None) -> dict[str, int | None]:

@@ -10,6 +10,7 @@ from fairshelf.files.summary import Summary
 from fairshelf.files.table import LINE, Table
 from fairshelf.precedence import standing
 from fairshelf.records import EARLIEST, KINDS, TOO_EARLY, ZONELESS_TOLERANCE, BookId, Id
+from fairshelf.store.erasures import ZONELESS_MARGIN
 from fairshelf_model.library import Kind
 
 _KIND_WORDS = {
@@ -23,7 +24,7 @@ _TOLERATED_ROUNDED = 0.01
 
 
 def read_events(table: Table, options: ImportOptions, summary: Summary) -> pl.DataFrame:
-    """user_id, book_id, kind, rating and happened_at of the rows that pass. Ids are categorical, to save memory."""
+    """user_id, book_id, kind, rating, happened_at and has_zone of the good rows, with ids as categories."""
     events = pl.concat(_compact(frame, options, summary) for frame in table.frames())
     for column, rule in (("user_id", Id), ("book_id", BookId)):
         check_values(events, column, rule, summary)
@@ -35,7 +36,12 @@ def read_events(table: Table, options: ImportOptions, summary: Summary) -> pl.Da
         if column == "user_id" or len(events.filter(rounded)) > _TOLERATED_ROUNDED * len(events):
             refuse(events, rounded, column, "was rounded by a spreadsheet; save the column as text", summary)
     events = with_moments(events, options, summary)
-    return accepted(events, summary).select("user_id", "book_id", "kind", "rating", "happened_at")
+    return accepted(events, summary).select("user_id", "book_id", "kind", "rating", "happened_at", "has_zone")
+
+
+def earliest_time() -> pl.Expr:
+    """Of an event, which follows an erasure only if this does."""
+    return pl.col("happened_at") - pl.when("has_zone").then(0).otherwise(ZONELESS_MARGIN)
 
 
 def with_moments(events: pl.DataFrame, options: ImportOptions, summary: Summary) -> pl.DataFrame:

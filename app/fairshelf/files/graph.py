@@ -3,6 +3,7 @@
 from typing import Annotated
 
 import polars as pl
+import sqlalchemy as sa
 from pydantic import Field
 
 from fairshelf.errors import InvalidError
@@ -43,7 +44,10 @@ def import_graph(database: Database, content: bytes, options: ImportOptions, obs
     if len(known) < len(named):
         summary.notes.append(f"{len(named) - len(known):,} more books that they name are not in the store.")
 
-    for connection, chunk in writer.chunks(frame.select(_COLUMNS).sort(_COLUMNS), _TRIPLES_IN_CHUNK):
-        added = triples.add(connection, chunk.rows())
-        summary.include(books.Outcome(added, 0, len(chunk) - added))
+    writer.write(frame.select(_COLUMNS).sort(_COLUMNS), _TRIPLES_IN_CHUNK, _store)
     return summary
+
+
+def _store(connection: sa.Connection, chunk: pl.DataFrame) -> books.Outcome:
+    added = triples.add(connection, chunk.rows())
+    return books.Outcome(added, 0, len(chunk) - added)

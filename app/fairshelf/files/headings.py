@@ -71,15 +71,39 @@ BOOKS = Layout(
         "other_isbns": "",
         "min_age": "minimumage agemin agefrom fromage",
         "max_age": "maximumage agemax ageto toage",
-        "ages": "age agerange agegroup > readingage interestage > audience",
+        # Every column that speaks of ages is read, since the strictest holds.
+        "ages": "age agerange agegroup agelevel ageband recommendedage recommendedages suggestedage targetage",
+        "interest_age": "interestages",
+        "interest_level": "il interestgrade interestgrades arinterestlevel",
+        "age_rating": "contentrating maturityrating maturity agerestriction agelimit",
+        "audience": "targetaudience intendedaudience audiencetype audiencecodevalue readership",
+        "audience_note": "audiencenotes",
+        "audience_code": "",
+        "reading_age": "readingages",
         "grades": "grade gradelevel graderange",
+        "reading_level": "",
         "tags": "tag > shelves shelf > branch",
         "description": "summary > synopsis > blurb",
         "image_url": "image cover coverurl coverimage > imageurlm > imageurll > thumbnail",
         "hidden": "",
+        "marc_record": "",
     },
     [["book_id", "isbn", "isbn13", "title"]],
 )
+_OF_OTHER_FILES = {
+    "loans or ratings": "userid readerid patronid patron patronname patronbarcode borrowerid borrower borrowername"
+    " borrowernumber memberid customerid cardno cardnumber librarycard studentid pupilid loandate issuedate lenton",
+    "a list of people": "dateofbirth birthdate birthyear dob email emailaddress",
+    "a reader's shelf": "exclusiveshelf readstatus",
+}
+
+
+def other_kind(ignored: Sequence[str]) -> tuple[str, str] | None:
+    """What a file that was given as books looks like, and the heading that shows it."""
+    found = ((kind, name) for kind, keys in _OF_OTHER_FILES.items() for name in ignored if _key(name) in keys.split())
+    return next(found, None)
+
+
 INTERACTIONS = Layout(
     {
         "user_id": "user readerid reader patronid patron borrowerid borrower borrowernumber memberid customerid",

@@ -9,7 +9,7 @@ from fairshelf import clock
 from fairshelf.errors import InvalidError, quoted
 from fairshelf.files import cells, headings
 from fairshelf.files.checks import check_removal, distinct
-from fairshelf.files.events import one_row_a_pair, read_events
+from fairshelf.files.events import earliest_time, one_row_a_pair, read_events
 from fairshelf.files.options import ImportOptions
 from fairshelf.files.summary import Summary
 from fairshelf.files.table import Table
@@ -32,7 +32,8 @@ def import_interactions(database: Database, content: bytes, options: ImportOptio
     named_isbn = "book_id" not in table.places
     del table
     with database.read() as connection:
-        events = _without_erased(connection, events, summary)
+        erased = database.erasures.times(connection, distinct(events["user_id"]))
+        events = _without_erased(events, erased, summary)
         own_ids = resolve_books(connection, events, named_isbn, options, summary)
         nobodies = (anonymous.patrons(connection) | set(options.anonymous)) - set(options.not_anonymous)
         is_anonymous = pl.col("user_id").is_in(list(nobodies))
@@ -50,26 +51,31 @@ def import_interactions(database: Database, content: bytes, options: ImportOptio
     if options.anonymous or options.not_anonymous:
         with database.write(commit=not options.dry_run) as connection:
             anonymous.remove_patrons(connection, options.not_anonymous)
-            anonymous.add_patrons(connection, [user_id for user_id in options.anonymous if user_id in nobodies])
+            if converted := anonymous.add_patrons(connection, options.anonymous):
+                summary.notes.append(f"{converted:,} rows that earlier files brought under those ids became anonymous.")
+
+    def enrol(connection: sa.Connection, batch: list[str]) -> None:
+        """Leaves out anyone who has been erased since the file was read."""
+        now = database.erasures.times(connection, batch)
+        reader_keys.update(readers.enrol(connection, [name for name in batch if now.get(name) == erased.get(name)]))
+
     new_books = [book_id for book_id in dict.fromkeys(own_ids.values()) if book_id not in book_keys]
     new_readers = [user_id for user_id in user_ids if user_id not in reader_keys]
-    for keys, new_ids, add in ((book_keys, new_books, books.mention), (reader_keys, new_readers, readers.enrol)):
-        if options.dry_run:
+    if options.dry_run:
+        for keys, new_ids in ((book_keys, new_books), (reader_keys, new_readers)):
             keys |= {name: -place for place, name in enumerate(new_ids, 1)}
-        for connection, batch in () if options.dry_run else writer.chunks(new_ids, _IDS_IN_CHUNK):
-            keys |= add(connection, batch)
+    else:
+        writer.write(new_books, _IDS_IN_CHUNK, lambda connection, ids: book_keys.update(books.mention(connection, ids)))
+        writer.write(new_readers, _IDS_IN_CHUNK, enrol)
 
-    count, rows = len(events), one_row_a_pair(keyed(events), "reader", "book")
+    count, rows = len(events), one_row_a_pair(keyed(events).drop_nulls("reader"), "reader", "book")
     del events
     summary.unchanged += count - len(rows)
     if options.dry_run:
         is_new = (pl.col("reader") < 0) | (pl.col("book") < 0)
         rows, summary.added = rows.filter(~is_new), len(rows.filter(is_new))
-    for connection, chunk in writer.chunks(rows, _ROWS_IN_CHUNK):
-        columns = chunk.with_columns(arrived_at=clock.now(), from_file=True).select(interactions.Row._fields)
-        summary.include(interactions.merge_distinct(connection, columns.rows(), chunk["reader"].unique().to_list()))
-    for connection, pairs in writer.chunks(gone, _IDS_IN_CHUNK):
-        interactions.remove_pairs(connection, pairs)
+    writer.write(rows, _ROWS_IN_CHUNK, _store)
+    writer.write(gone, _IDS_IN_CHUNK, interactions.remove_pairs)
     if options.sync:
         summary.notes.append(f"{len(gone):,} imported interactions that the file no longer has were removed.")
     if len(loans):
@@ -79,14 +85,18 @@ def import_interactions(database: Database, content: bytes, options: ImportOptio
             .group_by("book", pl.col("happened_at").fill_null(clock.UNDATED))
             .len()
         )
-        for connection, chunk in writer.chunks(counts, _ROWS_IN_CHUNK):
-            anonymous.add(connection, chunk.rows())
+        writer.write(counts, _ROWS_IN_CHUNK, lambda connection, chunk: anonymous.add(connection, chunk.rows()))
         summary.notes.append(
             f"{len(loans):,} anonymous loans, under {quoted(distinct(loans['user_id']))}, count for popularity only."
         )
     if summary.added and not options.dry_run:
         database.refresh_statistics()
     return summary
+
+
+def _store(connection: sa.Connection, chunk: pl.DataFrame) -> books.Outcome:
+    columns = chunk.with_columns(arrived_at=clock.now(), from_file=True).select(interactions.Row._fields)
+    return interactions.merge_distinct(connection, columns.rows(), chunk["reader"].unique().to_list())
 
 
 def resolve_books(
@@ -125,12 +135,11 @@ def _lookup(column: str, keys: dict[str, int] | dict[str, int | None]) -> pl.Exp
     return pl.col(column).replace_strict(keys, default=None, return_dtype=pl.Int32) if keys else pl.lit(None, pl.Int32)
 
 
-def _without_erased(connection: sa.Connection, events: pl.DataFrame, summary: Summary) -> pl.DataFrame:
-    erased = readers.erasure_times(connection, distinct(events["user_id"]))
+def _without_erased(events: pl.DataFrame, erased: dict[str, int], summary: Summary) -> pl.DataFrame:
     if not erased:
         return events
     erased_at = pl.col("user_id").replace_strict(erased, default=None, return_dtype=pl.Int64)
-    kept = events.filter(erased_at.is_null() | (pl.col("happened_at") > erased_at))
+    kept = events.filter(erased_at.is_null() | (earliest_time() > erased_at))
     summary.notes.append(f"{len(events) - len(kept):,} rows of erased readers were left out.")
     return kept
 

@@ -3,7 +3,7 @@
 import re
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, ValidationInfo, field_validator
 
 from fairshelf.records import Id, Line, Record
 
@@ -43,3 +43,10 @@ class ImportOptions(Record):
     force: bool = Field(False, description="Goes ahead with what looks like a mix-up.")
     skip_bad_rows: bool = Field(False, description="Takes the good rows of a file that has bad ones.")
     dry_run: bool = Field(False, description="Reports, and changes nothing.")
+
+    @field_validator("not_anonymous")
+    @classmethod
+    def _not_both(cls, user_ids: list[str], given: ValidationInfo) -> list[str]:
+        if set(user_ids) & set(given.data.get("anonymous", [])):
+            raise ValueError("can't name a patron who is also named as anonymous")
+        return user_ids

@@ -6,7 +6,7 @@ import polars as pl
 
 from fairshelf.files import cells, dates, headings
 from fairshelf.files.checks import accepted, check_values
-from fairshelf.files.events import stars_of, unless_blank, with_moments
+from fairshelf.files.events import earliest_time, stars_of, unless_blank, with_moments
 from fairshelf.files.limits import SHELF_LIMITS
 from fairshelf.files.options import ImportOptions
 from fairshelf.files.summary import Summary
@@ -30,6 +30,7 @@ class ShelfRow(NamedTuple):
     kind: Kind
     rating: float | None
     happened_at: int | None
+    earliest: int | None
 
 
 def read_shelf(content: bytes, options: ImportOptions, summary: Summary) -> list[ShelfRow]:
@@ -60,8 +61,9 @@ def read_shelf(content: bytes, options: ImportOptions, summary: Summary) -> list
             _kind(label(row["status"]), row["stars"]),
             row["stars"],
             row["happened_at"],
+            row["earliest"],
         )
-        for row in accepted(frame, summary).iter_rows(named=True)
+        for row in accepted(frame, summary).with_columns(earliest=earliest_time()).iter_rows(named=True)
     ]
 
 

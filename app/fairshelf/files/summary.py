@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from heapq import nsmallest
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from fairshelf.errors import InvalidError, quoted
 from fairshelf.files.options import ImportOptions
@@ -15,6 +15,15 @@ if TYPE_CHECKING:
 _REFUSALS_SHOWN = 10
 
 
+class Younger(NamedTuple):
+    """A book that an import makes available to younger children."""
+
+    book_id: str
+    title: str | None
+    before: str
+    after: str
+
+
 @dataclass
 class Summary(Outcome):
     dry_run: bool = False
@@ -24,6 +33,7 @@ class Summary(Outcome):
     """Those rows under the file's header, with their causes, where they were skipped."""
     ignored_columns: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    younger: list[Younger] = field(default_factory=list)
 
     def refuse(self, line: int, cause: str) -> None:
         self.refusals.setdefault(line, cause)
@@ -45,7 +55,14 @@ class Summary(Outcome):
         lines = [f"{'Dry run; nothing was changed: ' * self.dry_run}{counts}, {len(self.refusals):,} refused."]
         if self.ignored_columns:
             lines.append(f"Ignored columns: {quoted(self.ignored_columns, 40)}.")
-        return [lines[0], *self._first_refusals(), *lines[1:], *self.notes]
+        lines += self.notes
+        if self.younger:
+            become = "would become" if self.dry_run else "have become"
+            lines.append(f"{len(self.younger):,} books {become} available to younger children:")
+            lines += [
+                f"  {book_id!r}, {title or ''!r}: was {was}, now {now}" for book_id, title, was, now in self.younger
+            ]
+        return [lines[0], *self._first_refusals(), *lines[1:]]
 
     def as_json(self) -> dict[str, Any]:
         counts = {
@@ -54,7 +71,11 @@ class Summary(Outcome):
             "unchanged": self.unchanged,
             "refused": len(self.refusals),
         }
-        return counts | {"ignored_columns": self.ignored_columns, "report": self.lines()}
+        return counts | {
+            "ignored_columns": self.ignored_columns,
+            "younger": [book._asdict() for book in self.younger],
+            "report": self.lines(),
+        }
 
     def _first_refusals(self) -> list[str]:
         return [f"  line {line}: {self.refusals[line]}" for line in nsmallest(_REFUSALS_SHOWN, self.refusals)]

@@ -1,12 +1,13 @@
 """Commits an import in short transactions, so that HTTP writes get their turn."""
 
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar
 
 import sqlalchemy as sa
 
 from fairshelf.files.summary import Summary
+from fairshelf.store.books import Outcome
 from fairshelf.store.database import Database
 
 
@@ -34,10 +35,11 @@ class ChunkWriter:
     summary: Summary
     observer: Observer
 
-    def chunks(self, rows: T, size: int) -> Iterator[tuple[sa.Connection, T]]:
-        """A dry run does the same work and rolls each chunk back, so its counts are the real ones."""
+    def write(self, rows: T, size: int, store: Callable[[sa.Connection, T], object]) -> None:
+        """Any outcome that `store` gives is counted. A dry run does the same work, and rolls each chunk back."""
         for start in range(0, len(rows), size):
             self.observer.report("Writing", start / len(rows))
             with self.database.write(commit=not self.summary.dry_run) as connection:
-                yield connection, rows[start : start + size]
+                if isinstance(outcome := store(connection, rows[start : start + size]), Outcome):
+                    self.summary.include(outcome)
                 self.observer.record(connection, self.summary)

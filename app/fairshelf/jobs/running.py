@@ -51,11 +51,13 @@ def running(database: Database, job_id: str, observer: Progress = lambda *_: Non
         yield job
         with database.write() as connection:
             jobs.finish(connection, job_id, "succeeded", result=job.result)
+            _redact(database, connection, job_id)
     except BaseException as error:
         ended_job = None
         with suppress(UnavailableError, OSError), database.write() as connection:
             jobs.finish(connection, job_id, "failed", error=_cause(error))
             ended_job = jobs.get(connection, job_id)
+            _redact(database, connection, job_id)
         if ended_job and ended_job.result and ended_job.error and not _is_unexpected(error):
             # Its message also says what was stored before it ended.
             raise ConflictError(ended_job.error) from None
@@ -63,6 +65,8 @@ def running(database: Database, job_id: str, observer: Progress = lambda *_: Non
     finally:
         ended.set()
         thread.join()
+        # An upload has just been deleted, and may have held the rows of a reader who was erased meanwhile.
+        database.clear_log()
 
 
 @contextmanager
@@ -78,6 +82,12 @@ def run_here(database: Database, kind: str, options: dict[str, Any], observer: P
         time.sleep(_SECONDS_BETWEEN_REPORTS)
     with running(database, job_id, observer) as job:
         yield job
+
+
+def _redact(database: Database, connection: sa.Connection, job_id: str) -> None:
+    # Without the erasures' key, the job's own outcome must still be recorded.
+    with suppress(ConflictError):
+        jobs.redact(connection, lambda names: bool(database.erasures.times(connection, list(names))), job_id)
 
 
 def _is_unexpected(error: BaseException) -> bool:

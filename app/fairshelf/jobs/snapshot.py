@@ -6,8 +6,8 @@ import numpy as np
 
 from fairshelf.errors import ConflictError
 from fairshelf.knowledge import build_graphs
+from fairshelf.records import Book
 from fairshelf.store import anonymous, books, histories, sql, triples
-from fairshelf.store.books import Book
 from fairshelf.store.database import Database
 from fairshelf.store.schema import readers
 from fairshelf.store.state import read_state

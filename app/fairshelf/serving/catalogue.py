@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 
 from fairshelf.errors import NotFoundError
 from fairshelf.isbns import core, valid_isbn
+from fairshelf.provenance import least_age
+from fairshelf.records import Book, Status
 from fairshelf.serving.index import Index
 from fairshelf.serving.series import Volumes
-from fairshelf.store.books import Book, Status
 from fairshelf.text import label
 from fairshelf.works import by_work
 from fairshelf_model.arrays import Floats, Ints, Mask
@@ -27,6 +28,7 @@ _FACTS = np.dtype(
         ("withdrawn", "?"),
         ("min_age", "f4"),
         ("max_age", "f4"),
+        ("has_age", "?"),
         ("added_at", "i8"),
         ("series_position", "f8"),
         ("series", "i8"),
@@ -41,8 +43,9 @@ def _facts_of(book: Book) -> tuple[object, ...]:
         book.work,
         book.hidden,
         book.withdrawn,
-        book.min_age,
+        least_age(book),
         book.max_age,
+        book.min_age is not None,
         book.added_at,
         book.series_position,
         series,
@@ -125,8 +128,9 @@ class Catalogue:
         return chosen
 
     @cached_property
-    def of_unknown_age(self) -> Mask:
-        return np.isnan(self.ages[0])
+    def with_age(self) -> Mask:
+        """The editions whose age is known."""
+        return self.facts["has_age"].copy()
 
     def not_unsuited(self, youngest: int, oldest: int) -> Mask:
         """The works whose ages, if known, take in both of these."""

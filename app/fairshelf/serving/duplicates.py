@@ -5,8 +5,8 @@ import re
 from typing_extensions import TypedDict
 
 from fairshelf.isbns import core
+from fairshelf.records import Book
 from fairshelf.serving.catalogue import Catalogue
-from fairshelf.store.books import Book
 from fairshelf.text import words
 
 _BRACKETS = re.compile(r"\(.*?\)|\[.*?\]")

@@ -6,11 +6,10 @@ import numpy as np
 
 from fairshelf import clock
 from fairshelf.files.sheets import Rows, joined
-from fairshelf.records import BookFields
+from fairshelf.records import BookFields, Status
 from fairshelf.serving import ratings
 from fairshelf.serving.live import View
 from fairshelf.store import books, histories, readers
-from fairshelf.store.books import Status
 from fairshelf.store.database import Database
 from fairshelf_model.library import Kind
 

@@ -6,6 +6,7 @@ from typing import Annotated
 
 from pydantic import Field
 
+from fairshelf.ages import ADULT, KINDERGARTEN_AGE
 from fairshelf.records import Age, Id, Line, Profile, Record, Stars, text_up_to
 from fairshelf.serving.catalogue import Catalogue
 from fairshelf.serving.live import View
@@ -13,9 +14,6 @@ from fairshelf.serving.search import relevance
 from fairshelf.text import fold, label, language_code
 from fairshelf_model.arrays import Floats, Mask
 from fairshelf_model.library import Interactions, Kind
-
-ADULT = 18
-_AGE_IN_KINDERGARTEN = 5
 
 Values = Annotated[list[Annotated[Line, Field(min_length=1)]], Field(max_length=50)]
 
@@ -70,13 +68,15 @@ def select(view: View, filters: Filters, profile: Profile, history: Interactions
     if unwanted := filters.exclude_genre + profile.excluded_genres:
         works &= ~catalogue.works_with("genre", map(label, unwanted))
     if filters.min_rating is not None:
-        works &= view.model.ledger.rated_at_least(filters.min_rating)[: len(works)]
+        works &= view.model.ledger.rated_at_least(filters.min_rating, view.fewest_ratings)[: len(works)]
     if filters.next_in_series:
         works &= catalogue.volumes.due(history.books[history.kinds == Kind.READ])
     matches = relevance(catalogue, filters.q) if filters.q else None
     if matches is not None:
         works &= matches > 0
-    return Selection(works, editions, _limit_by_age(catalogue, works, filters, profile), matches)
+    selection = Selection(works, editions, None, matches)
+    _limit_by_age(view, selection, filters, profile)
+    return selection
 
 
 def _editions(catalogue: Catalogue, filters: Filters, profile: Profile) -> Mask:
@@ -91,21 +91,22 @@ def _editions(catalogue: Catalogue, filters: Filters, profile: Profile) -> Mask:
     return editions
 
 
-def _limit_by_age(catalogue: Catalogue, works: Mask, filters: Filters, profile: Profile) -> Mask | None:
-    """Narrows `works`, and returns those that it removed only because their age is unknown."""
+def _limit_by_age(view: View, selection: Selection, filters: Filters, profile: Profile) -> None:
     # Before their birthday a reader is a year younger, and that is the age that is safe to assume.
     stored = None if profile.birth_year is None else max(datetime.now(UTC).year - profile.birth_year - 1, 0)
-    by_grade = None if filters.grade is None else filters.grade + _AGE_IN_KINDERGARTEN
+    by_grade = None if filters.grade is None else filters.grade + KINDERGARTEN_AGE
     ages = [age for age in (stored, filters.age, by_grade) if age is not None and age < ADULT]
     if not ages:
-        return None
+        return
+    view.check_current()
+    catalogue, works = view.catalogue, selection.works
     works &= catalogue.not_unsuited(min(ages), max(ages))
     if stored is not None and stored < ADULT:
         lets_in = profile.allow_unknown_age and filters.allow_unknown_age is not False
     else:
         lets_in = bool(filters.allow_unknown_age)
-    if lets_in:
-        return None
-    unknown = works & catalogue.of_unknown_age
-    works ^= unknown
-    return unknown
+    if not lets_in:
+        # Another edition's age says nothing of this one, which may be the unabridged text.
+        selection.editions = selection.editions & catalogue.with_age
+        selection.of_unknown_age = works & ~catalogue.works(selection.editions)
+        works ^= selection.of_unknown_age

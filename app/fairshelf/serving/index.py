@@ -13,7 +13,7 @@ import numpy as np
 import polars as pl
 
 from fairshelf.isbns import core
-from fairshelf.store.books import Book
+from fairshelf.records import Book
 from fairshelf.text import WORD, fold, label, language_code
 from fairshelf_model.arrays import Floats, Ints, Mask, offsets_of
 

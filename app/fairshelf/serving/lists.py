@@ -70,8 +70,8 @@ def similar(view: View, book_id: str, user_id: str | None, reader: Reader, optio
 
 
 def top(view: View, shelf: Shelf, user_id: str | None, reader: Reader, options: ListOptions) -> Page:
-    if (scores := view.shelves.get(shelf)) is None:
-        scores = view.shelves[shelf] = _shelf_scores(view, shelf)
+    if (scores := view.shelves.get((shelf, view.fewest_ratings))) is None:
+        scores = view.shelves[shelf, view.fewest_ratings] = _shelf_scores(view, shelf)
     history, taste = _read(view, reader)
     selection = select(view, options, reader.profile, history)
     return make_page(view, selection, partial(best_allowed, scores), taste, options, f"top {shelf} {user_id!r}")
@@ -102,7 +102,7 @@ def _read(view: View, reader: Reader) -> tuple[Interactions, Taste]:
 def _personal(view: View, reader: Reader, taste: Taste) -> Ranker:
     genres = reader.profile.favourite_genres
     favoured = view.catalogue.works_with("genre", map(label, genres)) if genres else None
-    return lambda allowed, count: view.scorer.recommend(taste, allowed, count, favoured)
+    return lambda allowed, count: view.scorer.recommend(taste, allowed, count, favoured, reader.key is not None)
 
 
 def _shelf_scores(view: View, shelf: Shelf) -> Floats:
@@ -115,4 +115,4 @@ def _shelf_scores(view: View, shelf: Shelf) -> Floats:
     # A book with a handful of ratings follows all that have enough, and one with none follows by popularity.
     summaries = view.model.ledger.summaries[: len(scores)]
     rated = summaries["quality"] - 5 * (summaries["count"] < _RATINGS_TO_LEAD)
-    return np.where(summaries["count"] > 0, rated, scores / 1000 - 6)
+    return np.where(summaries["count"] >= view.fewest_ratings, rated, scores / 1000 - 6)

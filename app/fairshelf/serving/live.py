@@ -2,13 +2,14 @@
 
 import gc
 import logging
+import math
 import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from typing import Self
 
 from fairshelf.bundles import Bundles
@@ -21,7 +22,9 @@ from fairshelf.store import books, histories, models, readers
 from fairshelf.store.database import Database
 from fairshelf.store.state import read_state
 from fairshelf_model.arrays import Floats
+from fairshelf_model.constants import FEWEST_READERS
 
+SECONDS_OF_TRUST = 10
 _SECONDS_BETWEEN_LOOKS = 0.2
 _SECONDS_BEFORE_RETRY = 5
 _SECONDS_FOR_LOADING = 30
@@ -40,9 +43,25 @@ class View:
     catalogue: Catalogue
     loaded: LiveModel | None
     why_no_model: str = _NO_MODEL
-    shelves: dict[str, Floats] = field(default_factory=dict)
+    shelves: dict[tuple[str, int], Floats] = field(default_factory=dict)
     """The scores behind `/books/top`, made when first asked for."""
     made_at: float = field(default_factory=time.monotonic)
+    checked_at: float = math.inf
+    """When the store was last seen to hold nothing newer. A command's view is of one moment, and never expires."""
+    fewest_ratings: int = 1
+    """A book with fewer is shown as unrated."""
+
+    @cached_property
+    def public(self) -> "View":
+        """For the public key. With one or two ratings, a score or a histogram would tell what one person said."""
+        return replace(self, fewest_ratings=FEWEST_READERS)
+
+    def check_current(self) -> None:
+        if time.monotonic() - self.checked_at > SECONDS_OF_TRUST:
+            raise UnavailableError(
+                f"This server has not heard from the database for {SECONDS_OF_TRUST} seconds, and a book may have been "
+                "withdrawn since, so it makes no list for a child. Try again shortly."
+            )
 
     @property
     def model(self) -> LiveModel:
@@ -71,10 +90,11 @@ class Live:
 
     def follow_data(self, newcomer: LiveModel | None = None) -> None:
         with self._following, self._database.snapshot() as connection:
-            view, state = self.view, read_state(connection)
+            now, view, state = time.monotonic(), self.view, read_state(connection)
             change = state.change
             is_current = change == view.change and time.monotonic() - view.made_at < _SECONDS_OF_VIEW
             if is_current and view.loaded and not newcomer:
+                self.view = replace(view, checked_at=now)
                 return
             model, catalogue = newcomer or view.loaded, view.catalogue
             changed_books = cache(partial(books.changed_since, connection))
@@ -91,7 +111,7 @@ class Live:
                 model = replace(model, change=change)
             if model and (newcomer or catalogue is not view.catalogue):
                 model = model.with_works(catalogue.work_of)
-            self.view = View(change, catalogue, model, self._why_no_model)
+            self.view = View(change, catalogue, model, self._why_no_model, checked_at=now)
 
     def follow_model(self) -> None:
         """Loads a newly active model beside the old one, which serves on if the new one is damaged."""
@@ -142,6 +162,8 @@ class Live:
     def following(self) -> Iterator[None]:
         """Catches up, then keeps up in two threads, so that loading a model never delays a rating."""
         self.catch_up()
+        # Catching up with a large store takes longer than a view is trusted.
+        self.follow_data()
         stop = threading.Event()
         threads = [
             threading.Thread(target=_repeat, args=(step, stop)) for step in (self.follow_data, self.follow_model)
@@ -161,9 +183,10 @@ def current_view(settings: Settings, database: Database, needs_model: bool) -> V
     live = Live(database, Bundles(settings))
     if needs_model:
         live.catch_up()
-        return live.view.with_model()
-    live.follow_data()
-    return live.view
+        live.view.with_model()
+    else:
+        live.follow_data()
+    return replace(live.view, checked_at=math.inf)
 
 
 def _repeat(step: Callable[[], None], stop: threading.Event) -> None:

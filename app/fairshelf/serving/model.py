@@ -9,8 +9,8 @@ import numpy as np
 
 from fairshelf.bundles import Bundles
 from fairshelf.knowledge import links_of
+from fairshelf.records import Book
 from fairshelf.serving.work_scorer import WorkScorer
-from fairshelf.store.books import Book
 from fairshelf.store.models import ModelRow
 from fairshelf_model.arrays import Floats, Ints
 from fairshelf_model.demand import LiveDemand
@@ -19,6 +19,7 @@ from fairshelf_model.model import Model
 from fairshelf_model.ratings.ledger import Ledger
 from fairshelf_model.recommender.faiss_index import FaissRetriever
 from fairshelf_model.recommender.fresh import FreshRecommender
+from fairshelf_model.recommender.privacy import PrivateScorer, RareBooks
 from fairshelf_model.warming import exercise_kernels
 
 
@@ -29,6 +30,7 @@ class LiveModel:
     """The last change to the store that it reflects."""
     trained: Model
     recommender: FreshRecommender
+    rare: RareBooks
     scorer: WorkScorer
     ledger: Ledger
     demand: LiveDemand
@@ -45,8 +47,9 @@ class LiveModel:
     def of(cls, version: str, trained: Model, index: FaissRetriever, change: int) -> Self:
         recommender = FreshRecommender.as_trained(trained.recommender, trained.config.recommender.network, index)
         live = Ledger(trained.ratings), LiveDemand(trained.demand, time.time())
-        scorer = WorkScorer(recommender.scorer(), np.arange(trained.report.books), MostRead())
-        return cls(version, change, trained, recommender, scorer, *live)
+        rare = RareBooks.of(recommender, trained.feedback)
+        scorer = WorkScorer(PrivateScorer(recommender, rare), np.arange(trained.report.books), MostRead())
+        return cls(version, change, trained, recommender, rare, scorer, *live)
 
     def with_books(self, changed: Sequence[Book], book_count: int) -> Self:
         if not changed:
@@ -57,7 +60,9 @@ class LiveModel:
 
     def with_works(self, work_of: Ints) -> Self:
         """Makes the scorer for a catalogue whose books have all been taken in."""
-        return replace(self, scorer=WorkScorer(self.recommender.scorer(), work_of, self.trained.most_read))
+        return replace(
+            self, scorer=WorkScorer(PrivateScorer(self.recommender, self.rare), work_of, self.trained.most_read)
+        )
 
     def trending(self, now: float) -> Floats:
         """Each work's recent reads."""

@@ -88,6 +88,7 @@ def make_page(
     if view.loaded:
         stars, counts = view.loaded.ledger.stars_and_counts(ranking.books)
         ratings = zip(stars.tolist(), counts.tolist(), strict=True)
+    fewest = view.fewest_ratings
     items: list[Item] = [
         {
             "book_id": book.book_id,
@@ -96,8 +97,8 @@ def make_page(
             "isbn": book.isbn,
             "image_url": book.image_url,
             "score": round(score * _SCORE_STEPS) / _SCORE_STEPS,
-            "debiased_rating": quality if count else None,
-            "rating_count": count,
+            "debiased_rating": quality if count >= fewest else None,
+            "rating_count": count if count >= fewest else 0,
         }
         for book, score, (quality, count) in zip(named, ranking.scores.tolist(), ratings, strict=True)
     ]

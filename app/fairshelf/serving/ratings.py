@@ -69,6 +69,8 @@ class Suspect(TypedDict):
 def book_rating(view: View, row: int) -> BookRating:
     model = view.model
     summary = model.ledger.of_book(view.catalogue.work_of[row])
+    if 0 < summary["count"] < view.fewest_ratings:
+        summary = model.ledger.as_unrated(view.catalogue.work_of[row])
     count, quality = int(summary["count"]), _stars(summary["quality"])
     raw, corrected, weighted = (_stars(summary[name]) for name in ("raw_mean", "corrected_mean", "vote_mean"))
     adjustments = Adjustments(

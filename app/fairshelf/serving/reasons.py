@@ -5,8 +5,8 @@ from typing import Literal
 import numpy as np
 from typing_extensions import TypedDict
 
+from fairshelf.records import Book
 from fairshelf.serving.live import View
-from fairshelf.store.books import Book
 from fairshelf.text import label
 from fairshelf_model.arrays import Ints
 from fairshelf_model.recommender.feedback import LIKED, Taste
@@ -53,7 +53,7 @@ def reasons_for(view: View, taste: Taste, works: Ints) -> list[list[Reason]]:
             return [{"kind": "close_to_taste", "book_id": None, "text": "Among the closest to your reading as a whole"}]
         return (
             [{"kind": "popular", "book_id": None, "text": "Popular with other readers"}]
-            if scorer.popularity[book.key]
+            if scorer.popularity[book.key] > _OFTEN
             else []
         )
 

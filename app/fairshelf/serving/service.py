@@ -1,6 +1,7 @@
 """What a server process holds."""
 
 import asyncio
+import logging
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Concatenate, ParamSpec, TypeVar
@@ -8,14 +9,15 @@ from typing import Concatenate, ParamSpec, TypeVar
 import sqlalchemy as sa
 
 from fairshelf.bundles import Bundles
-from fairshelf.errors import InvalidError, UnavailableError
-from fairshelf.keys import Keys
+from fairshelf.errors import FairshelfError, InvalidError, UnavailableError
+from fairshelf.keys import Access, Keys
 from fairshelf.serving.batcher import Batcher, take_turns
-from fairshelf.serving.live import Live
+from fairshelf.serving.live import Live, View
 from fairshelf.settings import Settings
 from fairshelf.store import histories, interactions
 from fairshelf.store.database import SECONDS_FOR_REQUESTS
 from fairshelf.store.histories import NOBODY, Reader
+from fairshelf.store.log_clearing import LogClearer
 from fairshelf.store.migrations import open_database
 from fairshelf.store.models import ModelRow
 
@@ -28,12 +30,23 @@ class Service:
         self.settings = settings
         self.keys = Keys(settings)
         self.database = open_database(settings, SECONDS_FOR_REQUESTS)
+        self.log = LogClearer(self.database)
         self.bundles = Bundles(settings)
         self.live = Live(self.database, self.bundles)
         self.record = Batcher(self._record)
         """Concurrent posts share one commit, and none is answered before it is durable."""
         self._check_writable = Batcher(self._writable)
         self._remote_reader = Batcher(self._readers)
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        # A crash may have come between an erasure and the clearing of the log.
+        self.log.clear()
+        self._share_erasure_key()
+        with self.live.following():
+            yield
+        self.log.stop()
+        self.database.close()
 
     async def reader(self, user_id: str | None) -> Reader:
         if user_id is None:
@@ -49,6 +62,9 @@ class Service:
             # They have a book that another worker added a moment ago.
             await asyncio.to_thread(self.live.follow_data)
         return reader
+
+    def view_for(self, access: Access) -> View:
+        return self.live.view.public if access == Access.PUBLIC else self.live.view
 
     async def check_writable(self) -> None:
         """Concurrent checks share one, so that they can't use up the threads while the write lock is stuck."""
@@ -76,6 +92,17 @@ class Service:
 
         return run() if self.database.is_local else await asyncio.to_thread(run)
 
+    def _share_erasure_key(self) -> None:
+        """The admin key may have been replaced."""
+        try:
+            with self.database.read() as connection:
+                if self.database.erasures.is_shared(connection):
+                    return
+            with self.database.write() as connection:
+                self.database.erasures.share(connection)
+        except FairshelfError as error:
+            logging.getLogger(__name__).warning("%s", error)
+
     def _writable(self, checks: Sequence[None]) -> Sequence[None]:
         self.database.check_writable()
         return checks
@@ -86,4 +113,4 @@ class Service:
 
     def _record(self, posts: Sequence[interactions.Post]) -> list[int | InvalidError]:
         with self.database.write() as connection:
-            return interactions.record(connection, posts)
+            return interactions.record(connection, self.database.erasures, posts)

@@ -1,6 +1,7 @@
 """Puts a reader's exported shelf onto the catalogue: by ISBN, then by exact title and author, never by a near miss."""
 
 import re
+from functools import partial
 
 import polars as pl
 
@@ -11,6 +12,7 @@ from fairshelf.files.events import one_row_a_pair
 from fairshelf.files.options import ImportOptions
 from fairshelf.files.shelves import ShelfRow, read_shelf
 from fairshelf.files.summary import Summary
+from fairshelf.provenance import imported
 from fairshelf.records import BookFields
 from fairshelf.serving.catalogue import Catalogue
 from fairshelf.store import books, editions, interactions, readers, sql
@@ -36,8 +38,13 @@ def import_shelf(
                 for row in unmatched
             }
             known = books.keys_of(connection, [book_id for book_id, _ in missing.values()])
-            books.describe(
-                connection, {book_id: fields for book_id, fields in missing.values() if book_id not in known}
+            books.revise(
+                connection,
+                {
+                    book_id: partial(imported, fields=fields, ages={})
+                    for book_id, fields in missing.values()
+                    if book_id not in known
+                },
             )
             keys = books.keys_of(connection, [book_id for book_id, _ in missing.values()])
             for batch in sql.batches(list(keys)):
@@ -45,9 +52,9 @@ def import_shelf(
             matches = [(row, keys[missing[row.line][0]] if key is None else key) for row, key in matches]
             summary.notes.append(f"{len(keys) - len(known):,} books were added to the catalogue.")
             unmatched = []
-        erased_at = readers.erasure_times(connection, [user_id]).get(user_id, UNDATED - 1)
+        erased_at = database.erasures.times(connection, [user_id]).get(user_id, UNDATED - 1)
         found = [(key, row) for row, key in matches if key is not None]
-        taken = [(key, row) for key, row in found if (row.happened_at or UNDATED) > erased_at]
+        taken = [(key, row) for key, row in found if (row.earliest or UNDATED) > erased_at]
         if left_out := len(found) - len(taken):
             summary.notes.append(f"{left_out:,} rows from before this reader was erased were left out.")
         if taken:

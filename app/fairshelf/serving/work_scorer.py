@@ -7,7 +7,8 @@ import numpy as np
 from fairshelf_model.arrays import Floats, Ints, Mask
 from fairshelf_model.library import MostRead
 from fairshelf_model.recommender.feedback import Taste
-from fairshelf_model.recommender.scorer import Ranking, Scorer
+from fairshelf_model.recommender.privacy import PrivateScorer
+from fairshelf_model.recommender.scorer import Ranking
 
 
 class WorkScorer:
@@ -17,8 +18,8 @@ class WorkScorer:
     A work that holds several such rows is scored by the most popular.
     """
 
-    def __init__(self, scorer: Scorer, work_of: Ints, most_read: MostRead) -> None:
-        self._scorer, popularity = scorer, scorer.recommender.popularity
+    def __init__(self, scorer: PrivateScorer, work_of: Ints, most_read: MostRead) -> None:
+        self._scorer, popularity = scorer, scorer.full.recommender.popularity
         rows = np.arange(len(work_of), dtype=np.int32)
         rows[most_read.works], rows[most_read.editions] = most_read.editions, most_read.works
         self.work_of_row: Ints = work_of[rows]
@@ -29,25 +30,25 @@ class WorkScorer:
 
     @cached_property
     def popularity(self) -> Floats:
-        return self._scorer.recommender.popularity[self._row_of]
+        return self._scorer.full.recommender.popularity[self._row_of]
 
     @cached_property
     def log_popularity(self) -> Floats:
         return np.log1p(self.popularity)
 
-    def recommend(self, taste: Taste, allowed: Mask, count: int, favoured: Mask | None = None) -> Ranking:
+    def recommend(self, taste: Taste, allowed: Mask, count: int, favoured: Mask | None, is_named: bool) -> Ranking:
         if not len(self._moved):
-            return self._scorer.recommend(taste, allowed, count, favoured)
+            return self._scorer.recommend(taste, allowed, count, favoured, is_named)
         taste, favoured = (
             taste._replace(books=self._row_of[taste.books]),
             None if favoured is None else self._by_row(favoured),
         )
-        ranking = self._scorer.recommend(taste, self._by_row(allowed), count, favoured)
+        ranking = self._scorer.recommend(taste, self._by_row(allowed), count, favoured, is_named)
         return Ranking(self.work_of_row[ranking.books], ranking.scores)
 
     def read_together(self, own: Ints, works: Ints, least_readers: float) -> Ints:
         """For each work, the one of `own` that it is most read with, if enough people read both, or -1."""
-        rows = self._scorer.read_together(self._row_of[own], self._row_of[works], least_readers)
+        rows = self._scorer.full.read_together(self._row_of[own], self._row_of[works], least_readers)
         return np.where(rows < 0, -1, self.work_of_row[rows])
 
     def _by_row(self, works: Mask) -> Mask:

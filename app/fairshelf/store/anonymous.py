@@ -21,18 +21,17 @@ def patrons(connection: sa.Connection) -> set[str]:
     return set(connection.scalars(_PATRONS))
 
 
-def add_patrons(connection: sa.Connection, user_ids: Sequence[str]) -> None:
-    """What files have brought under these ids becomes anonymous too. Those files could bring it back."""
+def add_patrons(connection: sa.Connection, user_ids: Sequence[str]) -> int:
+    """The rows that files have brought under these ids become anonymous too, and are counted."""
     sql.upsert(connection, anonymous_patrons, ["user_id"], sql.keeping, [(user_id,) for user_id in user_ids])
-    if keys := list(readers.keys_of(connection, user_ids).values()):
-        own = interactions.c
-        removal = sa.delete(interactions).where(own.reader.in_(keys), own.from_file)
-        if rows := connection.execute(removal.returning(own.book, own.happened_at, own.kind)).all():
-            add(
-                connection,
-                [(book, UNDATED if time is None else time, 1) for book, time, kind in rows if kind == Kind.READ],
-            )
-            readers.mark_changed(connection, keys)
+    keys, own = list(readers.keys_of(connection, user_ids).values()), interactions.c
+    removal = sa.delete(interactions).where(own.reader.in_(keys), own.from_file)
+    if rows := connection.execute(removal.returning(own.book, own.happened_at, own.kind)).all():
+        add(
+            connection, [(book, UNDATED if time is None else time, 1) for book, time, kind in rows if kind == Kind.READ]
+        )
+        readers.mark_changed(connection, keys)
+    return len(rows)
 
 
 def remove_patrons(connection: sa.Connection, user_ids: Sequence[str]) -> None:

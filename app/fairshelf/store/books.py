@@ -2,64 +2,19 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from enum import IntEnum
 from functools import cache, partial
 from operator import itemgetter
-from typing import Any, NamedTuple
+from typing import Any
 
 import sqlalchemy as sa
 
 from fairshelf import clock
-from fairshelf.errors import InvalidError, NotFoundError
+from fairshelf.errors import NotFoundError
 from fairshelf.isbns import core, valid_isbn
-from fairshelf.records import LIST_SEPARATOR, BookFields
+from fairshelf.records import LIST_FIELDS, LIST_SEPARATOR, Book, BookFields, Status
 from fairshelf.store import sql
 from fairshelf.store.schema import books, isbns, state
 from fairshelf.store.state import next_change, read_state
-
-LIST_FIELDS = ("authors", "genres", "other_isbns", "tags")
-
-
-class Status(IntEnum):
-    DESCRIBED = 0
-    MENTIONED = 1
-    """Known only from interactions."""
-    DELETED = 2
-    JOINED = 3
-    """An ISBN that was mentioned before its book arrived. It stays in that work: a model may know only this row."""
-
-
-class Book(NamedTuple):
-    """One edition."""
-
-    key: int
-    book_id: str
-    status: int
-    work: int
-    """The key of the edition that stands for its work: its own, unless it was merged."""
-    added_at: int
-    title: str | None = None
-    authors: tuple[str, ...] = ()
-    series: str | None = None
-    series_position: float | None = None
-    genres: tuple[str, ...] = ()
-    publisher: str | None = None
-    year: int | None = None
-    language: str | None = None
-    isbn: str | None = None
-    other_isbns: tuple[str, ...] = ()
-    min_age: int | None = None
-    max_age: int | None = None
-    tags: tuple[str, ...] = ()
-    description: str | None = None
-    image_url: str | None = None
-    hidden: bool = False
-    withdrawn: bool = False
-    """Hidden because a feed no longer had it, and so shown again if it returns."""
-
-    @property
-    def isbns(self) -> tuple[str, ...]:
-        return (self.isbn, *self.other_isbns) if self.isbn else self.other_isbns
 
 
 def fields_of(book: Book) -> dict[str, Any]:
@@ -120,8 +75,13 @@ def ids_of(connection: sa.Connection, keys: Sequence[int]) -> dict[int, str]:
     return dict(sql.where_in(connection, sa.select(books.c.key, books.c.book_id), books.c.key, keys))
 
 
-def shown_ids(connection: sa.Connection) -> list[str]:
-    return list(connection.scalars(sa.select(books.c.book_id).where(_IS_DESCRIBED, ~books.c.hidden)))
+def titles_of(connection: sa.Connection, book_ids: Sequence[str]) -> dict[str, str]:
+    query = sa.select(books.c.book_id, books.c.title).where(books.c.title.is_not(None))
+    return dict(sql.where_in(connection, query, books.c.book_id, book_ids))
+
+
+def shown_ids(connection: sa.Connection, status: Status) -> list[str]:
+    return list(connection.scalars(sa.select(books.c.book_id).where(books.c.status == status.value, ~books.c.hidden)))
 
 
 def get(connection: sa.Connection, book_id: str) -> Book:
@@ -178,52 +138,34 @@ def mention(connection: sa.Connection, book_ids: Sequence[str]) -> dict[str, int
     return {book.book_id: book.key for book in (*known.values(), *added)}
 
 
-def describe(connection: sa.Connection, fields_by_id: Mapping[str, Mapping[str, Any]]) -> Outcome:
-    """Adds books, or sets the given fields of those already there and leaves the rest."""
-    known = by_id(connection, list(fields_by_id))
+def revise(
+    connection: sa.Connection, revisions: Mapping[str, Callable[[Book], Book]], describes: bool = True
+) -> Outcome:
+    """Saves what each function makes of its book, which is blank if it is new.
+
+    Unless `describes`, hiding or showing a bare id does not put it in the catalogue.
+    """
+    known = by_id(connection, list(revisions))
     key, now = sql.next_key(connection, books), clock.now()
     outcome, changed = Outcome(), []
-    for book_id, fields in fields_by_id.items():
+    for book_id, revision in revisions.items():
         before = known.get(book_id)
         if before is None:
             before, key = Book(key, book_id, Status.MENTIONED, key, now), key + 1
-        after = revised(before, fields)
-        if after == before:
+        after = revision(before)
+        is_bare = after._replace(hidden=before.hidden, provenance=before.provenance) == before
+        if before.status != Status.DESCRIBED and (describes or not is_bare):
+            outcome.added += 1
+            changed.append(after._replace(status=Status.DESCRIBED, added_at=now))
+        elif after == before:
             outcome.unchanged += 1
-        elif before.status == Status.DESCRIBED:
+        else:
             outcome.updated += 1
             changed.append(after)
-        else:
-            outcome.added += 1
-            changed.append(after._replace(added_at=now))
     save(connection, changed)
     if outcome.added and not has_catalogue(connection) and not count(connection, Status.MENTIONED):
         declare_catalogue(connection)
     return outcome
-
-
-def edit(connection: sa.Connection, fields_by_id: Mapping[str, Mapping[str, Any]]) -> Outcome:
-    """Like `describe`, for books that exist. Hiding or showing a bare id does not put it in the catalogue."""
-    bare = [
-        book._replace(hidden=fields_by_id[book.book_id].get("hidden", book.hidden))
-        for book in by_id(connection, list(fields_by_id)).values()
-        if book.status == Status.MENTIONED and fields_by_id[book.book_id].keys() <= {"hidden"}
-    ]
-    save(connection, bare)
-    rest = fields_by_id.keys() - {book.book_id for book in bare}
-    outcome = describe(connection, {book_id: fields for book_id, fields in fields_by_id.items() if book_id in rest})
-    outcome.updated += len(bare)
-    return outcome
-
-
-def revised(book: Book, fields: Mapping[str, Any]) -> Book:
-    values: dict[str, Any] = {
-        name: tuple(value) if name in LIST_FIELDS else None if value == "" else value for name, value in fields.items()
-    }
-    after = book._replace(status=Status.DESCRIBED, withdrawn=book.withdrawn and "hidden" not in fields, **values)
-    if after.min_age is not None and after.max_age is not None and after.min_age > after.max_age:
-        raise InvalidError(f"Book {book.book_id!r} would have min_age above max_age. Set both.")
-    return after
 
 
 def save(connection: sa.Connection, changed: Iterable[Book]) -> None:
@@ -254,7 +196,7 @@ def _read(connection: sa.Connection, query: sa.Select[Any]) -> list[Book]:
     split, shared = cache(lambda text: tuple(text.split(LIST_SEPARATOR)) if text else ()), cache(lambda value: value)
     readings: dict[str, Callable[[Any], Any]] = {
         **dict.fromkeys(LIST_FIELDS, split),
-        **dict.fromkeys(("added_at", "series", "publisher", "year", "language"), shared),
+        **dict.fromkeys(("added_at", "series", "publisher", "year", "language", "provenance"), shared),
         **dict.fromkeys(("hidden", "withdrawn"), bool),
     }
     found: list[Book] = []

@@ -4,7 +4,7 @@ import threading
 import time
 import weakref
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache, cached_property
 from typing import Any, Protocol
 
@@ -13,6 +13,7 @@ from sqlalchemy.dialects import sqlite
 
 from fairshelf.errors import FairshelfError, InvalidError, UnavailableError
 from fairshelf.settings import Settings
+from fairshelf.store.erasures import Erasures
 from fairshelf.store.schema import state
 from fairshelf.store.sqlite import Sqlite
 
@@ -48,6 +49,7 @@ class Database:
         self._backend, self._patience = _backend(settings, patience), patience
         self._engine = self._backend.engine
         self.is_local = isinstance(self._backend, Sqlite)
+        self.erasures = Erasures(settings)
         self._writer = threading.Lock()
         self._is_blocked = False
         self._writable_until = 0.0
@@ -111,6 +113,12 @@ class Database:
             with self.write(commit=False) as connection:
                 connection.execute(sa.update(state).where(sa.false()).values(change=0))
             self._writable_until = time.monotonic() + _SECONDS_BETWEEN_CHECKS
+
+    def clear_log(self) -> bool:
+        """Empties SQLite's log, which keeps what was deleted. False if a long read still needs it."""
+        with suppress(UnavailableError), self.read() as connection:
+            return not isinstance(self._backend, Sqlite) or self._backend.clear_log(connection)
+        return False
 
     def refresh_statistics(self) -> None:
         """After a bulk load. Until PostgreSQL has seen how few rows a reader has, it reads histories very slowly."""

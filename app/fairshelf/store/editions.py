@@ -6,8 +6,8 @@ from operator import attrgetter
 import sqlalchemy as sa
 
 from fairshelf.errors import ConflictError
+from fairshelf.records import Book, Status
 from fairshelf.store import anonymous, books, interactions, readers, schema, sql
-from fairshelf.store.books import Book, Status
 
 
 def merge(connection: sa.Connection, book_id: str, others: Sequence[str]) -> None:

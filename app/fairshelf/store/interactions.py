@@ -11,6 +11,7 @@ from fairshelf.errors import InvalidError, quoted
 from fairshelf.records import KINDS, Interaction
 from fairshelf.store import anonymous, books, readers, schema, sql
 from fairshelf.store.books import Outcome
+from fairshelf.store.erasures import ZONELESS_MARGIN, Erasures
 from fairshelf.store.schema import interactions
 from fairshelf_model.library import Kind
 
@@ -34,18 +35,16 @@ class Post(NamedTuple):
     keep_unknown: bool = False
 
 
-def record(connection: sa.Connection, posts: Sequence[Post]) -> list[int | InvalidError]:
+def record(connection: sa.Connection, erasures: Erasures, posts: Sequence[Post]) -> list[int | InvalidError]:
     """For each post, its refusal or how many it took: all but any from before their reader was erased."""
-    erased = readers.erasure_times(connection, list({event.user_id for post in posts for event in post.events}))
+    erased = erasures.times(
+        connection, list({event.user_id for post in posts for event in post.events if event.timestamp})
+    )
     book_keys = books.keys_of(connection, list({event.book_id for post in posts for event in post.events}))
     outcomes: list[int | InvalidError] = []
     arrivals: list[tuple[int, Interaction]] = []
     for post in posts:
-        events = [
-            event
-            for event in post.events
-            if event.timestamp is None or clock.from_datetime(event.timestamp) > erased.get(event.user_id, UNDATED)
-        ]
+        events = [event for event in post.events if _follows(event, erased.get(event.user_id))]
         unknown = list(dict.fromkeys(event.book_id for event in events if event.book_id not in book_keys))
         if unknown and not post.keep_unknown and books.has_catalogue(connection):
             outcomes.append(
@@ -80,6 +79,12 @@ def _record(
         )
     if sql.upsert(connection, interactions, Row._fields, _merging, rows):
         readers.mark_changed(connection, list(reader_keys.values()), by_interaction=True)
+
+
+def _follows(event: Interaction, erased_at: int | None) -> bool:
+    if erased_at is None or event.timestamp is None:
+        return True
+    return clock.from_datetime(event.timestamp) > erased_at + (0 if event.timestamp.tzinfo else ZONELESS_MARGIN)
 
 
 def _time(event: Interaction, otherwise: int) -> int:

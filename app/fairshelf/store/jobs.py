@@ -3,7 +3,9 @@
 A job's times are by the database's clock, since machines' own clocks differ.
 """
 
+import re
 import uuid
+from collections.abc import Callable
 from typing import Any, Literal, NamedTuple
 
 import sqlalchemy as sa
@@ -16,6 +18,9 @@ from fairshelf.store.schema import jobs, uploads
 JobStatus = Literal["queued", "running", "succeeded", "rejected", "failed", "cancelled"]
 
 SECONDS_OF_SILENCE = 15
+_QUOTATION = re.compile(r"""(?<!\w)'[^'\n]*'|"[^"\n]*\"""")
+_SEPARATOR = re.compile(r"[,;|]|\\t")
+_REDACTED = "Its message was removed, since it named a reader who has been erased."
 
 
 class Job(NamedTuple):
@@ -144,6 +149,25 @@ def finish(connection: sa.Connection, job_id: str, status: JobStatus, **outcome:
         outcome["error"] = _with_rows_kept(job, outcome.get("error"))
     connection.execute(sa.delete(uploads).where(uploads.c.job_id == job_id))
     return _update_running(connection, job_id, status=status, stage=None, finished_at=sql.now(connection), **outcome)
+
+
+def redact(connection: sa.Connection, is_erased: Callable[[set[str]], bool], job_id: str | None = None) -> None:
+    """Removes the messages of ended imports, or of one, that quote an erased reader's id, even within a longer text."""
+    ended = _SELECT.where(jobs.c.kind == "import", jobs.c.finished_at.is_not(None))
+    for job in map(Job._make, connection.execute(ended.where(jobs.c.job_id == job_id) if job_id else ended).all()):
+        given = job.options.get("options", {})
+        text = "\n".join([job.error or "", *(job.result or {}).get("report", [])])
+        names = {*given.get("anonymous", []), *given.get("not_anonymous", [])}
+        for quotation in (found[1:-1] for found in _QUOTATION.findall(text)):
+            names |= {quotation, *quotation.split(), *(part.strip(' "') for part in _SEPARATOR.split(quotation))}
+        if is_erased(names):
+            counts = {name: value for name, value in (job.result or {}).items() if isinstance(value, int)}
+            values = {"error": job.error and _REDACTED, "result": counts | {"report": [_REDACTED]} if counts else None}
+            connection.execute(
+                sa.update(jobs)
+                .where(jobs.c.job_id == job.job_id)
+                .values(options={"what": job.options["what"]}, **values)
+            )
 
 
 def _with_rows_kept(job: Job, error: str | None) -> str:

@@ -7,7 +7,7 @@ from fairshelf.settings import Settings
 from fairshelf.store.database import SCHEMA, SECONDS_FOR_COMMANDS, Database
 from fairshelf.store.schema import metadata
 
-HEAD = "0002"
+HEAD = "0003"
 """The newest revision. Naming it here spares an up-to-date store the second that Alembic takes to load."""
 VERSION_TABLE = "fairshelf_version"
 
@@ -27,6 +27,8 @@ def open_database(settings: Settings, patience: float = SECONDS_FOR_COMMANDS) ->
         # Processes that start together queue for the write lock, and all but the first find nothing to do.
         with database.write(patience=_SECONDS_FOR_MIGRATION if current else SECONDS_FOR_COMMANDS) as connection:
             upgrade(connection, HEAD)
+            database.erasures.key_old_hashes(connection)
+        database.clear_log()
     return database
 
 

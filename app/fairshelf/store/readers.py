@@ -1,16 +1,15 @@
 """Readers' rows."""
 
 from collections.abc import Sequence
-from hashlib import blake2b
 
 import numpy as np
 import sqlalchemy as sa
 
 from fairshelf import clock
 from fairshelf.errors import NotFoundError
-from fairshelf.records import Profile
+from fairshelf.records import CLOCK_TOLERANCE, Profile
 from fairshelf.store import sql
-from fairshelf.store.schema import erasures, interactions, readers
+from fairshelf.store.schema import interactions, readers
 from fairshelf.store.state import next_change
 from fairshelf_model.arrays import Ints
 
@@ -49,28 +48,16 @@ def get_profile(connection: sa.Connection, user_id: str) -> Profile:
     return Profile.model_validate_json(row.profile or "{}")
 
 
-def erase(connection: sa.Connection, user_id: str) -> None:
-    """Leaves an empty row, by which servers learn to take the reader's votes out, and a digest of the id."""
+def erase(connection: sa.Connection, user_id: str) -> int:
+    """Leaves an empty row, by which servers learn to take the reader's votes out. Gives the time of the erasure."""
+    now = latest = clock.now()
     if (key := keys_of(connection, [user_id]).get(user_id)) is not None:
-        connection.execute(sa.delete(interactions).where(interactions.c.reader == key))
+        removal = sa.delete(interactions).where(interactions.c.reader == key).returning(interactions.c.happened_at)
+        latest = max([now, *filter(None, connection.scalars(removal))])
         connection.execute(sa.update(readers).where(readers.c.key == key).values(user_id=None, profile=None))
         mark_changed(connection, [key])
-    sql.upsert(connection, erasures, ("digest", "erased_at"), sql.replacing, [(_digest(user_id), clock.now())])
-
-
-def erasure_times(connection: sa.Connection, user_ids: Sequence[str]) -> dict[str, int]:
-    """When each was erased, if ever. Nothing that happened before then may be stored again."""
-    if connection.scalar(sa.select(erasures.c.digest).limit(1)) is None:
-        return {}
-    by_digest = {_digest(user_id): user_id for user_id in user_ids}
-    found = sql.where_in(
-        connection, sa.select(erasures.c.digest, erasures.c.erased_at), erasures.c.digest, list(by_digest)
-    )
-    return {by_digest[digest]: erased_at for digest, erased_at in found}
-
-
-def _digest(user_id: str) -> str:
-    return blake2b(user_id.encode(), digest_size=16, person=b"fairshelf").hexdigest()
+    # What a fast clock dated has happened all the same.
+    return min(latest, now + round(CLOCK_TOLERANCE.total_seconds()) * clock.SECOND)
 
 
 def mark_changed(connection: sa.Connection, keys: Sequence[int], by_interaction: bool = False) -> None:

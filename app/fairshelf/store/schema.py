@@ -20,6 +20,7 @@ state = sa.Table(
     sa.Column("previous_model", sa.Text),
     sa.Column("last_interaction_at", sa.BigInteger),
     sa.Column("has_catalogue", sa.Boolean, nullable=False, server_default=sa.false()),
+    sa.Column("erasure_key", sa.Text),
 )
 
 books = sa.Table(
@@ -48,6 +49,7 @@ books = sa.Table(
     sa.Column("hidden", sa.Boolean, nullable=False),
     sa.Column("withdrawn", sa.Boolean, nullable=False),
     sa.Column("change", sa.BigInteger, nullable=False, index=True),
+    sa.Column("provenance", sa.Text),
 )
 
 isbns = sa.Table(
@@ -143,4 +145,11 @@ uploads = sa.Table(
     metadata,
     sa.Column("job_id", sa.Text, sa.ForeignKey("jobs.job_id"), primary_key=True),
     sa.Column("content", sa.LargeBinary, nullable=False),
+)
+
+sessions = sa.Table(
+    "sessions",
+    metadata,
+    sa.Column("session_id", sa.Text, primary_key=True),
+    sa.Column("expires_at", sa.BigInteger, nullable=False),
 )

@@ -2,7 +2,8 @@
 
 import sqlite3
 import time
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,7 @@ _PRAGMAS = (
     "mmap_size = 2147418112",
 )
 _SECONDS_TO_GIVE_WAY = 1
+_SECONDS_FOR_READERS = 0.25
 
 
 class Sqlite:
@@ -48,14 +50,25 @@ class Sqlite:
             lock_file(queue, start + min(seconds, _SECONDS_TO_GIVE_WAY))
             if not lock_file(turn, start + seconds):
                 raise TimeoutError
-        driver: Any = connection.connection.driver_connection
-        driver.execute(f"PRAGMA busy_timeout = {max(start + seconds - time.monotonic(), 0.1) * 1000:.0f}")
         try:
-            connection.exec_driver_sql("BEGIN IMMEDIATE")
+            with self._waiting(connection, max(start + seconds - time.monotonic(), 0.1)):
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
         except sa.exc.OperationalError as error:
             if isinstance(error.orig, sqlite3.Error) and error.orig.sqlite_errorcode == sqlite3.SQLITE_BUSY:
                 raise TimeoutError from None
             raise
+
+    def clear_log(self, connection: sa.Connection) -> bool:
+        # Writers are held up for as long as this waits.
+        with self._waiting(connection, _SECONDS_FOR_READERS):
+            return not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
+
+    @contextmanager
+    def _waiting(self, connection: sa.Connection, seconds: float) -> Iterator[None]:
+        driver: Any = connection.connection.driver_connection
+        driver.execute(f"PRAGMA busy_timeout = {seconds * 1000:.0f}")
+        try:
+            yield
         finally:
             # An interruption closes the connection.
             if not connection.invalidated:

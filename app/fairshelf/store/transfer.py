@@ -10,7 +10,7 @@ from fairshelf.errors import ConflictError
 from fairshelf.store import migrations, schema
 
 _ROWS_AT_ONCE = 200_000
-_APART = ("jobs", "uploads", "models", migrations.VERSION_TABLE)
+_APART = ("jobs", "uploads", "models", "sessions", migrations.VERSION_TABLE)
 
 
 def _copied(metadata: sa.MetaData) -> list[sa.Table]:

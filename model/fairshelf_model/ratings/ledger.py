@@ -37,9 +37,18 @@ class Ledger:
         with self._lock:
             return self._thousandths.take(books) / 1000, self.summaries["count"][books]
 
-    def rated_at_least(self, stars: float) -> Mask:
+    def rated_at_least(self, stars: float, fewest_ratings: int) -> Mask:
         """As answers round it."""
-        return self._thousandths >= math.ceil(round(stars * 1000, 6))
+        rated = self._thousandths >= math.ceil(round(stars * 1000, 6))
+        if fewest_ratings > 1:
+            rated &= self.summaries["count"][: len(rated)] >= fewest_ratings
+        return rated
+
+    def as_unrated(self, book: int) -> np.void:
+        summary: np.void = summarise(self._estimator.books, np.array([book]), Tally.empty(1, self._tally.record_bands))[
+            0
+        ]
+        return summary
 
     def of_book(self, book: int) -> np.void:
         with self._lock:

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from fairshelf_model.arrays import Floats, Ints, Rows, sum_by
+from fairshelf_model.arrays import Floats, Ints, Mask, Rows, sum_by
 from fairshelf_model.config import NetworkConfig
 from fairshelf_model.library import KnowledgeGraph
 from fairshelf_model.recommender.path_tables import entity_weights
@@ -71,6 +71,14 @@ class FreshRecommender:
             new_entities=new_entities,
         )
 
+    def as_unread(self, books: Ints, ignored: Mask) -> tuple[Floats, Floats, Floats]:
+        """The vectors, pull and facts that trained books would have with no readers, and without these entities."""
+        model = self.recommender
+        links = _matrix(model.paths.entities_of, (len(model.popularity), len(model.entities.keys)))[books]
+        sizes = np.maximum(model.entities.sizes, 1)
+        vectors, pull = model.embeddings.place(self._from_entities((links * ~ignored).tocsr(), sizes))
+        return vectors.astype(np.float32), pull.astype(np.float32), self._facts(links, sizes)
+
     def _with_placed(self, books: Ints, unread: Floats, book_count: int) -> Placed:
         kept, (vectors, pull) = ~np.isin(self.placed.books, books), self.recommender.embeddings.place(unread)
         every = np.concatenate([self.placed.books[kept], books], dtype=np.int32)
@@ -92,10 +100,10 @@ class FreshRecommender:
 
     def _from_entities(self, links: sparse.csr_array, sizes: Ints) -> Floats:
         """What the network makes of a book with no readers, with no attention."""
+        links.eliminate_zeros()
         config, cells = self.config, links.tocoo()
         entities, columns = np.unique(cells.col, return_inverse=True)
-        table = np.array([self._entity_vector(entity, sizes[entity]) for entity in entities.tolist()], np.float32)
-        table = table.reshape(len(entities), config.dimensions)
+        table = self._entity_vectors(entities, sizes)
         heard = np.count_nonzero(table, 1)[columns] > 0
         books, columns = cells.row[heard], columns[heard]
         if config.sampling == "rarest":
@@ -104,19 +112,19 @@ class FreshRecommender:
         else:
             weights = 1 / np.bincount(books, minlength=1)[books]
         share = config.graph_weight * sum(map(config.weight_of, range(1, config.layers + 1)))
-        vectors: Floats = sparse.csr_array((share * weights, (books, columns)), (links.shape[0], len(table))) @ table
+        weights = (share * weights).astype(np.float32)
+        vectors: Floats = sparse.csr_array((weights, (books, columns)), (links.shape[0], len(table))) @ table
         return vectors
 
-    def _entity_vector(self, entity: int, size: int) -> Floats:
-        """Zero where the network would not hear it. A new one starts at random, which keeps its books together."""
+    def _entity_vectors(self, entities: Ints, sizes: Ints) -> Floats:
+        """Zero where the network would not hear one. A new one starts at random, which keeps its books together."""
         rows, table = self.recommender.entities.table_rows, self.recommender.embeddings.entity_table
-        if entity < len(rows) and rows[entity] >= 0:
-            vector: Floats = table[rows[entity]]
-        elif entity >= len(rows) and size > 1:
-            vector = np.random.default_rng(entity).normal(0, table[:100].std(), table.shape[1])
-        else:
-            vector = np.zeros_like(table[0])
-        return vector
+        vectors, known = np.zeros((len(entities), table.shape[1]), np.float32), np.flatnonzero(entities < len(rows))
+        heard = known[rows[entities[known]] >= 0]
+        vectors[heard] = table[rows[entities[heard]]]
+        for place in np.flatnonzero((entities >= len(rows)) & (sizes[entities] > 1)):
+            vectors[place] = np.random.default_rng(int(entities[place])).normal(0, table[:100].std(), table.shape[1])
+        return vectors
 
     def _facts(self, links: sparse.csr_array, sizes: Ints) -> Floats:
         """Nothing from readers, and the library's usual values for the rest."""

@@ -12,6 +12,7 @@ from fairshelf_model.recommender.walking import Scratch, follow_paths, strongest
 CO_READING = ("co_read", "co_read_twice", "co_read_share", "co_read_walk", "regression")
 GRAPH = ("graph_broad", "graph_narrow", "graph_loyalty")
 EVIDENCE = (*CO_READING, "co_read_best", *GRAPH)
+NO_BOOKS = np.zeros(0, bool)
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,25 @@ class Paths:
         """For each of `books`, the one of `own` with the strongest path of at least its `co_read_share`, or -1."""
         return strongest_sources(own, least_shares, books, self.co_read, self._scratch.places)
 
-    def follow(self, liked: Taste, retrieved: Ints, extra: int, allowed: Mask) -> tuple[Ints, Floats]:
+    def follow(
+        self,
+        liked: Taste,
+        retrieved: Ints,
+        extra: int,
+        allowed: Mask,
+        seeds: int | None = None,
+        withheld: Mask = NO_BOOKS,
+    ) -> tuple[Ints, Floats]:
         """The retrieved books and up to `extra` others, with their (EVIDENCE, candidates)."""
         tables = self.co_read, self.entities_of, self.books_of, self.entity_weights
-        return follow_paths(liked.books, liked.liking, retrieved, extra, allowed, *tables, self._scratch)
+        return follow_paths(
+            liked.books,
+            liked.liking,
+            len(liked.books) if seeds is None else seeds,
+            withheld,
+            retrieved,
+            extra,
+            allowed,
+            *tables,
+            self._scratch,
+        )

@@ -11,7 +11,7 @@ from fairshelf_model.kernels import kernel
 from fairshelf_model.recommender.embeddings import Embeddings, Query
 from fairshelf_model.recommender.feedback import Taste, latest
 from fairshelf_model.recommender.largest import largest, leaders
-from fairshelf_model.recommender.paths import Paths
+from fairshelf_model.recommender.paths import NO_BOOKS, Paths
 from fairshelf_model.recommender.ranker import INPUTS, Ranker
 from fairshelf_model.recommender.retrieval import Retriever
 from fairshelf_model.recommender.vectors import Placed, with_placed
@@ -53,24 +53,38 @@ class Ranking(NamedTuple):
 
 
 class Scorer:
-    def __init__(self, recommender: Recommender, retriever: Retriever, placed: Placed | None = None) -> None:
-        self.recommender, self._retriever = recommender, retriever
+    def __init__(
+        self, recommender: Recommender, retriever: Retriever, placed: Placed | None = None, withheld: Mask = NO_BOOKS
+    ) -> None:
+        """The `withheld` books are placed too, but are searched for only when the others run out."""
+        self.recommender, self._retriever, self._withheld = recommender, retriever, withheld
         self.placed = placed or Placed.none(recommender.embeddings.vectors)
-        self.log_popularity = np.log1p(recommender.popularity)
+        searched = len(self.placed.books) - np.count_nonzero(withheld)
+        self._searched = self.placed._replace(books=self.placed.books[:searched])
         anonymous = np.pad(
             recommender.anonymous_reads, (0, len(recommender.popularity) - len(recommender.anonymous_reads))
         )
         self._appeal = np.log1p(recommender.popularity + anonymous)
 
     def recommend(
-        self, taste: Taste, allowed: Mask, count: int, favoured: Mask | None = None, shortlist: int | None = None
+        self,
+        taste: Taste,
+        allowed: Mask,
+        count: int,
+        favoured: Mask | None = None,
+        shortlist: int | None = None,
+        unread: Mask = NO_BOOKS,
     ) -> Ranking:
         """The best `count` of the allowed books, best first; all of them if there are fewer.
 
         A reader who has liked nothing gets popular books, the `favoured` ones first.
+        Of the reader's books that are marked `unread`, only the entities count.
         """
-        embeddings, ranker = self.recommender.embeddings, self.recommender.ranker
-        constants, (liked, disliked) = self.recommender.constants, self.recommender.latest(taste)
+        embeddings, ranker, constants = self.recommender.embeddings, self.recommender.ranker, self.recommender.constants
+        every, disliked = self.recommender.latest(taste)
+        every, seeds = _read_first(every, unread if len(unread) else self._withheld)
+        # A withheld book has a vector from its entities, which can stand in for its trained one.
+        liked = Taste(every.books[:seeds], every.liking[:seeds], every.reader) if len(unread) else every
         query, shortlist = self.query(liked), max(shortlist or constants.shortlist, 2 * count)
         if not len(liked.books):
             appeal = (
@@ -84,8 +98,8 @@ class Scorer:
             scores = embeddings.compare(query, books, liked.books[:0], self.placed)[0]
         else:
             retrieved = self._retrieve(query, shortlist // 2, allowed)
-            books, inputs = self.candidates(liked, query, retrieved, shortlist // 2, allowed)
-            scores = self._ranked(ranker, books, inputs)
+            found = self.recommender.paths.follow(every, retrieved, shortlist // 2, allowed, seeds, self._withheld)
+            books, scores = found[0], self._ranked(ranker, found[0], self._inputs(liked, query, *found))
         if len(disliked.books):
             # A rule, not an input: people do read on after a book they disliked, and a ranker learns that.
             compared = embeddings.compare(query, books, disliked.books, self.placed)
@@ -107,17 +121,20 @@ class Scorer:
 
         No input depends on the other candidates, so a filter never changes a book's score.
         """
+        books, evidence = self.recommender.paths.follow(liked, retrieved, extra, allowed)
+        return books, self._inputs(liked, query, books, evidence)
+
+    def _inputs(self, liked: Taste, query: Query, books: Ints, evidence: Floats) -> Floats:
         model = self.recommender
-        books, evidence = model.paths.follow(liked, retrieved, extra, allowed)
         compared = model.embeddings.compare(query, books, liked.books, self.placed)
-        return books, _inputs(books, evidence, compared, liked.books, liked.liking, model.popularity, model.book_facts)
+        return _inputs(books, evidence, compared, liked.books, liked.liking, model.popularity, model.book_facts)
 
     def _retrieve(self, query: Query, count: int, allowed: Mask) -> Ints:
         trained = self.recommender.embeddings.vectors
-        found = self._retriever.search(query.vector, count, allowed[: len(trained)])
-        if not len(self.placed.books):
-            return found
-        return with_placed(found, query.vector, count, allowed, trained, self.placed)
+        indexed = allowed > self._withheld if len(self._withheld) else allowed
+        found = self._retriever.search(query.vector, count, indexed[: len(trained)])
+        placed = self._searched if len(found) == count else self.placed
+        return with_placed(found, query.vector, count, allowed, trained, placed) if len(placed.books) else found
 
     def _ranked(self, ranker: Ranker, books: Ints, inputs: Floats) -> Floats:
         trained = len(self.recommender.embeddings.vectors)
@@ -130,6 +147,14 @@ class Scorer:
         )
         credit *= books >= trained
         return ranker.scores(inputs) + credit
+
+
+def _read_first(liked: Taste, unread: Mask) -> tuple[Taste, int]:
+    """With the unread books moved to the end, and the count of the others."""
+    if not len(unread) or not (marked := unread[liked.books]).any():
+        return liked, len(liked.books)
+    order = marked.argsort(kind="stable")
+    return Taste(liked.books[order], liked.liking[order], liked.reader), len(order) - int(np.count_nonzero(marked))
 
 
 def best_allowed(scores: Floats, allowed: Mask, count: int) -> Ranking:

@@ -24,6 +24,8 @@ class Scratch(NamedTuple):
 def follow_paths(
     liked: Ints,
     liking: Floats,
+    co_read_seeds: int,
+    withheld: Mask,
     retrieved: Ints,
     extra: int,
     allowed: Mask,
@@ -33,7 +35,10 @@ def follow_paths(
     entity_weights: Floats,
     scratch: Scratch,
 ) -> tuple[Ints, Floats]:
-    """Adds the `extra` best books by paths to those retrieved, and gives the (EVIDENCE, candidates)."""
+    """Adds the `extra` best books by paths to those retrieved, and gives the (EVIDENCE, candidates).
+
+    Co-reading is followed from the first `co_read_seeds` liked books, and to no book in `withheld`, which may be empty.
+    """
     draws, places, entity_sums = scratch
     link_count, entity_count = 0, 0
     for book in liked:
@@ -51,9 +56,11 @@ def follow_paths(
 
     # How strongly each book is drawn in. Counting by arithmetic avoids a branch that no processor could predict.
     touched, touched_count = np.empty(reach, np.uint32), np.uint32(0)
-    for own in range(len(liked)):
+    for own in range(co_read_seeds):
         weight = liking[own]
         for link in range(np.uint64(co_read.offsets[liked[own]]), np.uint64(co_read.offsets[liked[own] + 1])):
+            if len(withheld) and withheld[co_read.columns[link]]:
+                continue
             other = touched[touched_count] = np.uint32(co_read.columns[link])
             touched_count += np.uint32(draws[other] == 0)
             draws[other] += weight * (co_read.values[link, 0] + co_read.values[link, 1])
@@ -79,7 +86,10 @@ def follow_paths(
     channels = co_read.values.shape[1]
     evidence = np.zeros((channels + 1 + entity_weights.shape[1], len(candidates)), np.float32)
     useful = np.empty(link_count + 1, np.uint64)
-    for own in range(len(liked)):
+    for book in candidates:
+        if len(withheld) and withheld[book]:
+            places[book] = 0
+    for own in range(co_read_seeds):
         weight, useful_count = liking[own], np.uint32(0)
         for link in range(np.uint64(co_read.offsets[liked[own]]), np.uint64(co_read.offsets[liked[own] + 1])):
             useful[useful_count] = link

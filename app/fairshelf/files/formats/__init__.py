@@ -31,7 +31,7 @@ def read_batches(content: bytes, options: ImportOptions, limits: Limits) -> Iter
             )
         if is_parquet:
             return read_confined(read_parquet, limits, content)
-        return read_confined(read_marc_rows, limits, content, options.marc_id)
+        return read_confined(read_marc_rows, limits, content, options.marc_id, options.encoding)
     text = decoded(content, options.encoding)
     head = text.read(_SAMPLE_CHARACTERS).split("\n")
     text.seek(0)

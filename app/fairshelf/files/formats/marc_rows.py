@@ -9,12 +9,12 @@ from fairshelf.files.limits import MIB, Limits
 _SECONDS_PER_MIB = 5
 
 
-def read_marc_rows(limits: Limits, content: bytes, id_field: str) -> Iterator[Row]:
+def read_marc_rows(limits: Limits, content: bytes, id_field: str, encoding: str | None) -> Iterator[Row]:
     from fairshelf.files.marc import read_marc
 
     cause = "A record is far larger than MARC allows. Export the file again."
     confine(0, _SECONDS_PER_MIB * len(content) // MIB, cause)
-    for number, book in read_marc(content, id_field):
+    for number, book in read_marc(content, id_field, encoding):
         limits.check_rows(number)
         if number == 1:
             yield 0, list(book)

@@ -12,13 +12,29 @@ _BLOCK_CHARACTERS = 2**16
 def decoded(content: bytes, encoding: str | None) -> io.TextIOWrapper:
     import chardet
 
-    encoding = encoding or chardet.detect(content, max_bytes=max(len(content), 1))["encoding"]
+    if encoding is None:
+        encoding = chardet.detect(content, max_bytes=max(len(content), 1))["encoding"]
+        if encoding and not encoding.lower().startswith(("utf", "ascii")):
+            _refuse_mixed(content)
     if encoding is None:
         raise InvalidError("The file is not text, a workbook, Parquet or MARC. If it is text, give --encoding.")
     try:
         return io.TextIOWrapper(io.BytesIO(content), encoding)
     except LookupError:
         raise InvalidError(f"--encoding {encoding!r} is not known. Try utf-8, cp1252 or utf-16.") from None
+
+
+def _refuse_mixed(content: bytes) -> None:
+    """One stray byte rules UTF-8 out for the whole file, and any other encoding would garble all the rest."""
+    try:
+        content.decode()
+    except UnicodeDecodeError as error:
+        text = content[: error.start + _BLOCK_CHARACTERS].decode(errors="replace")
+        if len(text) - len(text.encode("ascii", "ignore")) > 3 * text.count("\ufffd"):
+            line = content.count(b"\n", 0, error.start) + 1
+            raise InvalidError(
+                f"The file is in UTF-8, but line {line} is not. Retype that line, or give --encoding if it is wrong."
+            ) from None
 
 
 def blocks_of_lines(text: io.TextIOWrapper) -> Iterator[str]:

@@ -1,0 +1,83 @@
+"""Keeps a list from showing what one or two other people have read.
+
+All that a model has learned of a rare book, one with fewer than three readers, is those readers' other books.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fairshelf_model.arrays import Floats, Ints, Mask, sum_by
+from fairshelf_model.constants import FEWEST_READERS
+from fairshelf_model.recommender.feedback import FeedbackScale, Taste
+from fairshelf_model.recommender.fresh import FreshRecommender
+from fairshelf_model.recommender.scorer import Ranking, Scorer
+from fairshelf_model.recommender.vectors import Placed
+
+_READS_OF_KNOWN_ENTITY = 20
+"""An entity with no widely read book may owe all its reads to one person, until there are this many."""
+
+
+@dataclass(frozen=True)
+class RareBooks:
+    """What the model would hold for them if nobody had read them."""
+
+    books: Ints
+    vectors: Floats
+    pull: Floats
+    facts: Floats
+
+    @classmethod
+    def of(cls, trained: FreshRecommender, scale: FeedbackScale) -> Self:
+        model = trained.recommender
+        popularity, links = model.popularity, model.paths.entities_of
+        # A bundle holds weights and no counts, but so few readers can't add up to more than this.
+        is_common = popularity > (FEWEST_READERS - 1) * scale.of_stars.max() + 1e-3
+        owners, count = np.repeat(np.arange(len(popularity)), np.diff(links.offsets)), len(model.entities.keys)
+        reads = sum_by(links.columns, np.where(is_common, _READS_OF_KNOWN_ENTITY, popularity)[owners], count)
+        is_private = (reads > 0) & (reads < _READS_OF_KNOWN_ENTITY)
+        # An unread book is its entities, and so would pass on what they have learned.
+        is_touched = sum_by(owners, is_private[links.columns], len(popularity)) > 0
+        books = np.flatnonzero(~is_common & ((popularity > 0) | is_touched)).astype(np.int32)
+        return cls(books, *trained.as_unread(books, is_private))
+
+
+class PrivateScorer:
+    """Chooses, for each list, how much it may draw on rare books."""
+
+    def __init__(self, current: FreshRecommender, rare: RareBooks) -> None:
+        model, placed = current.recommender, current.placed
+        self.full = current.scorer()
+        # One that was placed again after an edit already has a vector from its entities.
+        rows = np.flatnonzero(placed.slots[rare.books] < 0)
+        books, self._is_rare = rare.books[rows], np.zeros(len(model.popularity), bool)
+        self._is_rare[books] = True
+        self._is_read = model.popularity > 0
+        slots, popularity, facts = placed.slots.copy(), model.popularity.copy(), model.book_facts.copy()
+        slots[books], popularity[books], facts[books] = len(placed.books) + np.arange(len(books)), 0, rare.facts[rows]
+        columns = zip(placed[1:], (rare.books, rare.vectors, rare.pull), strict=True)
+        both = Placed(slots, *(_joined(own, more, rows) for own, more in columns))
+        self.private = Scorer(
+            replace(model, popularity=popularity, book_facts=facts), current.index, both, self._is_rare
+        )
+
+    def recommend(self, taste: Taste, allowed: Mask, count: int, favoured: Mask | None, is_named: bool) -> Ranking:
+        """`is_named` says that the history is a known reader's, and not one that the caller made up."""
+        liked = taste.books[taste.liking > 0]
+        if not len(liked):
+            return self.full.recommend(taste, allowed, count, favoured)
+        if is_named and len(liked) >= FEWEST_READERS:
+            rare = liked[self._is_rare[liked]]
+            if not len(rare) or np.count_nonzero(self._is_read[rare]) >= FEWEST_READERS:
+                return self.full.recommend(taste, allowed, count)
+            # One or two rare books would lead straight to their readers' shelves, however many others are added.
+            if len(rare) < len(liked):
+                return self.full.recommend(taste, allowed, count, unread=self._is_rare)
+        return self.private.recommend(taste._replace(reader=None), allowed, count)
+
+
+def _joined(own: NDArray[Any], more: NDArray[Any], rows: Ints) -> NDArray[Any]:
+    """It copies nothing in the usual case, since a large catalogue has many rare books."""
+    return np.concatenate([own, more[rows]]) if len(own) or len(rows) < len(more) else more
