@@ -15,6 +15,7 @@ x-fairshelf: &fairshelf
     FAIRSHELF_PUBLIC_RATE:
     FAIRSHELF_CORS_ORIGINS:
     FAIRSHELF_RETRAIN_EVERY_HOURS:
+    FAIRSHELF_ROOT_PATH:
     FORWARDED_ALLOW_IPS:
   volumes:
     - fairshelf:/data

@@ -10,14 +10,14 @@ from functools import cache
 import numpy as np
 
 from benchmarks.common import DATA, DEPTH, chosen, pair, row, scratch_installation, table
+from fairshelf.common.settings import Settings
 from fairshelf.jobs.snapshot import take_snapshot
-from fairshelf.jobs.trainer_link import start_trainer
-from fairshelf.settings import Settings
+from fairshelf.jobs.trainer_client import start_trainer
 from fairshelf.store.migrations import open_database
 from fairshelf_model.config import PRESETS, configure
 from fairshelf_model.evaluation.metrics import ranking_quality
 from fairshelf_model.evaluation.splits import hold_out_at_random
-from fairshelf_model.indexing import build_index
+from fairshelf_model.index_building import build_index
 from fairshelf_model.recommender.scorer import Scorer
 
 SMALL = ("book-crossing", "lastfm")
@@ -64,7 +64,7 @@ class Trial:
         for reader in self.readers:
             history, allowed = self.known.of_reader(reader), np.ones(self.model.report.books, bool) & among
             allowed[history.had()] = False
-            lists.append(self.scorer.recommend(self.model.taste_of(history, reader), allowed, DEPTH, **options).books)
+            lists.append(self.scorer.recommend(self.model.weigh(history, reader), allowed, DEPTH, **options).books)
         return self.judge(lists)
 
 

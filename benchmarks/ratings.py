@@ -10,9 +10,9 @@ import numpy as np
 import polars as pl
 
 from benchmarks.common import DATA, ROOT, book_ratings, chosen, peer, read, row, scratch_installation, table, write
+from fairshelf.common.settings import Settings
 from fairshelf.jobs.snapshot import take_snapshot
-from fairshelf.jobs.trainer_link import start_trainer
-from fairshelf.settings import Settings
+from fairshelf.jobs.trainer_client import start_trainer
 from fairshelf.store.migrations import open_database
 from fairshelf_model.config import RatingConfig, TrainingConfig
 from fairshelf_model.evaluation.metrics import bands

@@ -3,12 +3,12 @@
 import numpy as np
 
 from benchmarks.common import DEPTH
-from fairshelf.serving.live import current_view
-from fairshelf.settings import Settings
+from fairshelf.common.settings import Settings
+from fairshelf.serving.state.follower import current_view
 from fairshelf.store import histories
 from fairshelf.store.database import Database
 from fairshelf_model.constants import RECOMMENDER
-from fairshelf_model.recommender.retrieval import ExactRetriever
+from fairshelf_model.recommender.candidates.retriever import ExactRetriever
 from fairshelf_model.recommender.scorer import Scorer
 
 _READERS = 500
@@ -29,11 +29,11 @@ def against_exact(library, installation):
     for label, among in (("", np.ones_like(fantasy)), (", in one genre", fantasy)):
         shares = []
         for reader in readers:
-            taste, allowed = trained.taste_of(reader.history, reader.key), among.copy()
+            weighted, allowed = trained.weigh(reader.history, reader.key), among.copy()
             allowed[reader.history.had()] = False
-            if (taste.liking > 0).any():
-                query = scorers[0].query(scorers[0].recommender.latest(taste)[0]).vector
+            if (weighted.weights > 0).any():
+                query = scorers[0].query(scorers[0].recommender.latest(weighted)[0]).vector
                 found = exact.search(query, DEPTH, allowed), index.search(query, RECOMMENDER.shortlist // 2, allowed)
-                lists = [scorer.recommend(taste, allowed, DEPTH).books for scorer in scorers]
+                lists = [scorer.recommend(weighted, allowed, DEPTH).books for scorer in scorers]
                 shares.append([np.isin(*found).mean(), np.isin(*lists).mean()])
         yield f"Of the exact top 20{label}: by vector, and as ranked", "{:.1%}, {:.1%}".format(*np.mean(shares, 0))

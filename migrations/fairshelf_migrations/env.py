@@ -4,7 +4,7 @@ from contextlib import nullcontext
 
 from alembic import context
 
-from fairshelf.settings import Settings
+from fairshelf.common.settings import Settings
 from fairshelf.store.database import Database
 from fairshelf.store.migrations import VERSION_TABLE
 from fairshelf.store.schema import metadata

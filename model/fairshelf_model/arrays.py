@@ -10,7 +10,7 @@ Ints = NDArray[np.integer[Any]]
 Mask = NDArray[np.bool_]
 
 
-class Rows(NamedTuple):
+class Csr(NamedTuple):
     """A sparse matrix by rows, as plain arrays that Numba can take and a bundle can hold."""
 
     offsets: Ints

@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 
 from fairshelf_model.config import TrainingConfig
-from fairshelf_model.demand import Demand
 from fairshelf_model.library import Interactions, MostRead
 from fairshelf_model.ratings.estimator import Estimator
-from fairshelf_model.recommender.feedback import FeedbackScale, Taste, liking
-from fairshelf_model.recommender.scorer import Recommender
+from fairshelf_model.recommender.feedback import FeedbackScale, WeightedHistory, feedback_weights
+from fairshelf_model.recommender.recommender import Recommender
 from fairshelf_model.report import Report
+from fairshelf_model.trending import Trending
 
 
 @dataclass(frozen=True)
@@ -17,10 +17,12 @@ class Model:
     report: Report
     recommender: Recommender
     ratings: Estimator
-    demand: Demand
+    trending: Trending
     feedback: FeedbackScale
     most_read: MostRead
 
-    def taste_of(self, history: Interactions, reader: int | None) -> Taste:
+    def weigh(self, history: Interactions, reader: int | None) -> WeightedHistory:
         """One reader's books, with each rating read against that reader's bias."""
-        return Taste(history.books, liking(history, self.ratings.reader(history).bias, self.feedback), reader)
+        return WeightedHistory(
+            history.books, feedback_weights(history, self.ratings.reader(history).bias, self.feedback), reader
+        )

@@ -7,15 +7,15 @@ import torch
 
 from fairshelf_model.arrays import Floats, sum_by
 from fairshelf_model.config import TrainingConfig
-from fairshelf_model.demand import measure_demand
 from fairshelf_model.library import Library, Progress
 from fairshelf_model.model import Model
 from fairshelf_model.propagation import use_best_device
 from fairshelf_model.ratings.training import train_ratings
-from fairshelf_model.recommender.feedback import SCALE, liking
-from fairshelf_model.recommender.likes import Likes
+from fairshelf_model.recommender.feedback import SCALE, feedback_weights
+from fairshelf_model.recommender.interaction_matrix import InteractionMatrix
 from fairshelf_model.recommender.training import train_recommender
 from fairshelf_model.report import Report
+from fairshelf_model.trending import count_trending
 
 _RATINGS_SHARE_OF_TIME = 0.2
 
@@ -45,10 +45,10 @@ def train(library: Library, config: TrainingConfig, progress: Progress) -> Model
 
     bias = np.zeros(library.reader_count)
     bias[np.unique(ratings.readers)] = estimator.raters.judge(ratings)[0].bias
-    weights = liking(interactions, bias[interactions.readers])
-    likes = Likes.of(interactions, weights, (library.reader_count, library.book_count))
+    weights = feedback_weights(interactions, bias[interactions.readers])
+    matrix = InteractionMatrix.of(interactions, weights, (library.reader_count, library.book_count))
     recommender, ranking_report = train_recommender(
-        likes,
+        matrix,
         library.graph,
         estimator.summaries["quality"] - estimator.mean,
         config.recommender,
@@ -65,4 +65,4 @@ def train(library: Library, config: TrainingConfig, progress: Progress) -> Model
     )
     anonymous = sum_by(library.anonymous.books, library.anonymous.counts, library.book_count).astype(np.float32)
     recommender = replace(recommender, anonymous_reads=anonymous)
-    return Model(config, report, recommender, estimator, measure_demand(library), SCALE, library.most_read)
+    return Model(config, report, recommender, estimator, count_trending(library), SCALE, library.most_read)

@@ -6,11 +6,11 @@ import torch
 
 from fairshelf_model.config import PRESETS, NetworkConfig, RecommenderConfig
 from fairshelf_model.library import KnowledgeGraph
-from fairshelf_model.recommender.feedback import Taste
-from fairshelf_model.recommender.learner import Learner
-from fairshelf_model.recommender.likes import Likes
-from fairshelf_model.recommender.neighbours import choose_neighbours
-from fairshelf_model.recommender.vectors import Placed
+from fairshelf_model.recommender.bikagcn.neighbours import choose_neighbours
+from fairshelf_model.recommender.bikagcn.trainer import Trainer
+from fairshelf_model.recommender.bikagcn.vectors import FoldedIn
+from fairshelf_model.recommender.feedback import WeightedHistory
+from fairshelf_model.recommender.interaction_matrix import InteractionMatrix
 
 READERS, BOOKS, ENTITIES, K, DIMENSIONS = 5, 7, 6, 3, 4
 PAPER = PRESETS["paper"].recommender
@@ -23,31 +23,31 @@ VARIANTS = [
 ]
 
 
-def learner_with(config):
+def trainer_with(config):
     """Every reader has exactly K books, so sampling K of them is the whole history."""
     random = np.random.default_rng(0)
     torch.manual_seed(0)
     books = np.concatenate([random.choice(BOOKS, K, replace=False) for _ in range(READERS)])
-    likes = Likes(np.repeat(np.arange(READERS), K), books, np.ones(len(books), "f4"), (READERS, BOOKS))
+    matrix = InteractionMatrix(np.repeat(np.arange(READERS), K), books, np.ones(len(books), "f4"), (READERS, BOOKS))
     links = random.random((BOOKS, ENTITIES)) < 0.5
     links[0] = False
     graph = KnowledgeGraph(
         BOOKS, *links.nonzero(), random.integers(3, size=links.sum()), np.arange(ENTITIES), np.zeros(ENTITIES, bool)
     )
-    learner = Learner(config, choose_neighbours(graph, config.network, random), likes, random)
-    for parameter in learner.network.parameters():
+    trainer = Trainer(config, choose_neighbours(graph, config.network, random), matrix, random)
+    for parameter in trainer.network.parameters():
         parameter.data = torch.randn_like(parameter) / 2
-    return learner
+    return trainer
 
 
 def softmax(values):
     return np.exp(values) / np.exp(values).sum()
 
 
-def literal_score(learner, reader, book):
-    config, neighbours = learner.config.network, learner.neighbours
-    weights = {name: value.detach().double().numpy() for name, value in learner.network.named_parameters()}
-    books_of = [learner.likes.of_reader(u).books.tolist() for u in range(READERS)]
+def literal_score(trainer, reader, book):
+    config, neighbours = trainer.config.network, trainer.neighbours
+    weights = {name: value.detach().double().numpy() for name, value in trainer.network.named_parameters()}
+    books_of = [trainer.matrix.of_reader(u).books.tolist() for u in range(READERS)]
     readers_of = [[u for u in range(READERS) if i in books_of[u]] for i in range(BOOKS)]
     alpha, beta = {"none": (0, 0), "ir": (0, 1), "ur": (1, 0)}.get(config.attention, (0.5, 0.5))
     zero = np.zeros(DIMENSIONS)
@@ -93,53 +93,53 @@ def literal_score(learner, reader, book):
     return np.dot(shares, reader_layers) @ np.dot(shares, book_layers)  # eq. 12, 13
 
 
-def paper_learner(**changes):
+def paper_trainer(**changes):
     shape = PAPER.network.model_copy(update={"dimensions": DIMENSIONS, "neighbours": K, **changes})
-    return learner_with(PAPER.model_copy(update={"network": shape}))
+    return trainer_with(PAPER.model_copy(update={"network": shape}))
 
 
-def served_scores(served, taste, books):
-    placed = Placed.none(served.vectors)
-    return served.compare(served.query(taste, placed), books, books[:0], placed)[0]
+def served_scores(served, weighted, books):
+    folded = FoldedIn.none(served.vectors)
+    return served.compare(served.query(weighted, folded), books, books[:0], folded)[0]
 
 
 @pytest.mark.parametrize("changes", VARIANTS, ids=str)
 def test_torch_and_numpy_both_follow_the_equations(changes):
-    learner = paper_learner(**changes)
-    expected = np.array([[literal_score(learner, u, i) for i in range(BOOKS)] for u in range(READERS)])
+    trainer = paper_trainer(**changes)
+    expected = np.array([[literal_score(trainer, u, i) for i in range(BOOKS)] for u in range(READERS)])
 
     readers, books = map(torch.tensor, np.divmod(np.arange(READERS * BOOKS), BOOKS))
-    trained = learner.network.pair_scores(learner.network(learner.reading_graph()), readers, books)
+    trained = trainer.network.pair_scores(trainer.network(trainer.reading_graph()), readers, books)
     np.testing.assert_allclose(trained.detach().view(READERS, BOOKS), expected, rtol=1e-4, atol=1e-5)
 
-    served = learner.export()
+    served = trainer.export()
     for reader in range(READERS):
         for books in (np.arange(BOOKS), np.array([2])):
-            scores = served_scores(served, learner.likes.of_reader(reader), books)
+            scores = served_scores(served, trainer.matrix.of_reader(reader), books)
             np.testing.assert_allclose(scores, expected[reader, books], rtol=1e-4, atol=1e-5)
 
 
 def test_a_reader_outside_the_table_starts_from_zero():
-    learner = paper_learner()
-    served, inside = learner.export(), learner.likes.of_reader(1)
-    placed = Placed.none(served.vectors)
+    trainer = paper_trainer()
+    served, inside = trainer.export(), trainer.matrix.of_reader(1)
+    folded = FoldedIn.none(served.vectors)
     for key in (None, READERS + 3):
-        outside = served.query(Taste(inside.books, inside.liking, key), placed)
+        outside = served.query(WeightedHistory(inside.books, inside.weights, key), folded)
         np.testing.assert_allclose(
-            served.query(inside, placed).vector - outside.vector, served.reader_table[1], atol=1e-5
+            served.query(inside, folded).vector - outside.vector, served.reader_table[1], atol=1e-5
         )
 
 
 def test_the_default_presets_numpy_scores_equal_torchs():
-    learner = learner_with(RecommenderConfig(network=NetworkConfig(dimensions=DIMENSIONS, attention="ir")))
-    queries, books = learner.neutral_vectors(np.arange(READERS))
-    served = learner.export()
-    scores = [served_scores(served, learner.likes.of_reader(u), np.arange(BOOKS)) for u in range(READERS)]
+    trainer = trainer_with(RecommenderConfig(network=NetworkConfig(dimensions=DIMENSIONS, attention="ir")))
+    queries, books = trainer.neutral_vectors(np.arange(READERS))
+    served = trainer.export()
+    scores = [served_scores(served, trainer.matrix.of_reader(u), np.arange(BOOKS)) for u in range(READERS)]
     np.testing.assert_allclose(scores, queries @ books.T, atol=1e-5)
 
 
 def test_the_hand_written_gradient_of_propagation_is_right():
-    adjacency = paper_learner().reading_graph().adjacency
-    table, pull = torch.randn(BOOKS, 2, requires_grad=True), torch.randn(READERS, 2)
-    (adjacency.to_rows(table) * pull).sum().backward()
-    torch.testing.assert_close(table.grad, adjacency.to_rows(torch.eye(BOOKS)).T @ pull)
+    adjacency = paper_trainer().reading_graph().adjacency
+    table, upstream = torch.randn(BOOKS, 2, requires_grad=True), torch.randn(READERS, 2)
+    (adjacency.to_rows(table) * upstream).sum().backward()
+    torch.testing.assert_close(table.grad, adjacency.to_rows(torch.eye(BOOKS)).T @ upstream)

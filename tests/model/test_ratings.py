@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 
 from fairshelf_model.config import RatingConfig
 from fairshelf_model.library import Ratings
-from fairshelf_model.ratings.ledger import Ledger
+from fairshelf_model.ratings.live_scores import LiveScores
 from fairshelf_model.ratings.summary import INTERVAL_DEVIATIONS, summarise
-from fairshelf_model.ratings.tally import Tally
 from fairshelf_model.ratings.training import train_ratings
+from fairshelf_model.ratings.vote_sums import VoteSums
 from tests.support.libraries import library_of, simulated
 
 NEW = 10**6
@@ -78,10 +78,10 @@ def test_a_pile_from_short_records_moves_a_book_little(simulation, estimator, st
             for book in random.choice(cover, earlier)
         }
         votes[account, target] = stars
-    ledger, attack = Ledger(deepcopy(estimator)), as_ratings(votes)
-    ledger.recount(np.unique(attack.readers), attack)
+    live_scores, attack = LiveScores(deepcopy(estimator)), as_ratings(votes)
+    live_scores.recount(np.unique(attack.readers), attack)
     retrained = fitted(library_of(simulation), Ratings.joined([estimator.counted, attack])).summaries
-    for after in (ledger.summaries, retrained):
+    for after in (live_scores.summaries, retrained):
         assert abs(np.mean((after["raw_mean"] - books["raw_mean"])[targets])) > 0.35
         assert abs(np.mean((after["quality"] - books["quality"])[targets])) < most
 
@@ -96,9 +96,9 @@ def test_bad_news_from_seasoned_readers_counts(estimator):
     votes = dict(zip(zip(own.readers, own.books, strict=True), own.stars, strict=True)) | {
         (reader, target): 2 for reader in readers
     }
-    ledger = Ledger(deepcopy(estimator))
-    ledger.recount(readers, as_ratings(votes))
-    before, after = books[target], ledger.summaries[target]
+    live_scores = LiveScores(deepcopy(estimator))
+    live_scores.recount(readers, as_ratings(votes))
+    before, after = books[target], live_scores.summaries[target]
     assert after["quality"] - before["quality"] < 0.5 * (after["raw_mean"] - before["raw_mean"]) < 0
 
 
@@ -112,18 +112,18 @@ def test_bad_news_from_seasoned_readers_counts(estimator):
 )
 def test_live_scores_equal_a_count_from_scratch_and_stay_on_the_scale(model, changes):
     estimator = model.ratings
-    ledger, ratings = (
-        Ledger(replace(estimator, tally=deepcopy(estimator.tally), summaries=estimator.summaries.copy())),
+    live_scores, ratings = (
+        LiveScores(replace(estimator, vote_sums=deepcopy(estimator.vote_sums), summaries=estimator.summaries.copy())),
         estimator.counted,
     )
-    ledger.make_room(602)
+    live_scores.make_room(602)
     for reader, stars in changes:
         own = as_ratings({(reader, book): value for book, value in stars.items()})
-        ledger.recount(np.array([reader]), own)
+        live_scores.recount(np.array([reader]), own)
         ratings = Ratings.joined([ratings[ratings.readers < reader], own, ratings[ratings.readers > reader]])
-    tally = Tally.empty(602)
-    tally.add(ratings, estimator.raters.judge(ratings)[1])
-    expected, live = summarise(estimator.books, np.arange(602), tally), ledger.of_books(np.arange(602))
+    vote_sums = VoteSums.empty(602)
+    vote_sums.add(ratings, estimator.raters.judge(ratings)[1])
+    expected, live = summarise(estimator.books, np.arange(602), vote_sums), live_scores.of_books(np.arange(602))
     for name in expected.dtype.names:
         np.testing.assert_allclose(live[name], expected[name], atol=1e-4, err_msg=name)
     assert (

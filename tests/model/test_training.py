@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from pydantic import ValidationError
 
 from fairshelf.jobs.gate import rejection
-from fairshelf_model import bundle
+from fairshelf_model.bundle import files as bundle
 from fairshelf_model.config import PRESETS, Aggregator, Attention, TrainingConfig, configure
-from fairshelf_model.recommender.learner import Learner
+from fairshelf_model.recommender.bikagcn.trainer import Trainer
 from fairshelf_model.recommender.scorer import Scorer
 from fairshelf_model.training import train
 from tests.support.libraries import library_of, simulated
@@ -84,19 +84,19 @@ def test_whatever_passes_validation_trains(loss, readers, ranker, data):
 
 
 def test_the_ranker_never_meets_its_judges_and_a_failed_last_network_is_rejected(library, model, monkeypatch):
-    asked, candidates, export = {True: set(), False: set()}, Scorer.candidates, Learner.export
+    asked, candidates, export = {True: set(), False: set()}, Scorer.candidates, Trainer.export
 
-    def noting(scorer, liked, *arguments):
-        asked[scorer.recommender.ranker is None].add(liked.reader)
-        return candidates(scorer, liked, *arguments)
+    def noting(scorer, request, shortlist):
+        asked[scorer.recommender.ranker is None].add(request.liked.reader)
+        return candidates(scorer, request, shortlist)
 
-    def failing_on_all_the_data(learner):
-        embeddings = export(learner)
-        is_last = learner.likes.popularity.sum() > 0.99 * model.recommender.popularity.sum()
+    def failing_on_all_the_data(trainer):
+        embeddings = export(trainer)
+        is_last = trainer.matrix.popularity.sum() > 0.99 * model.recommender.popularity.sum()
         return replace(embeddings, vectors=30 * np.flipud(embeddings.vectors)) if is_last else embeddings
 
     monkeypatch.setattr(Scorer, "candidates", noting)
-    monkeypatch.setattr(Learner, "export", failing_on_all_the_data)
+    monkeypatch.setattr(Trainer, "export", failing_on_all_the_data)
     failed = train(library, TrainingConfig(), lambda *_: None)
     assert len(asked[False]) == model.report.ranking.readers > 200
     assert not asked[True] & asked[False]

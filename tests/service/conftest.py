@@ -5,8 +5,8 @@ import pytest
 from fastapi.testclient import TestClient
 
 from fairshelf.api.app import create_app
+from fairshelf.common.settings import Settings
 from fairshelf.demo.library import stock_demo
-from fairshelf.settings import Settings
 from fairshelf.store.migrations import open_database
 from tests.support.installation import ADMIN_KEY, Installation, bearer
 from tests.support.postgres import find_binaries, running_cluster

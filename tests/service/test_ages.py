@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from fairshelf.errors import InvalidError
-from fairshelf.files.ages import read_ages
-from fairshelf.provenance import least_age
+from fairshelf.common.errors import InvalidError
+from fairshelf.domain.provenance import least_age
+from fairshelf.imports.books.age_text import read_ages
 
 FAULTS = Path(__file__).parents[1] / "faults"
 

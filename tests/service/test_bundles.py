@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 import sqlalchemy as sa
 
-from fairshelf.settings import Settings
+from fairshelf.common.settings import Settings
 from fairshelf.store import schema
 from fairshelf.store.migrations import open_database
-from fairshelf_model import bundle
+from fairshelf_model.bundle import files as bundle
 from tests.support.calls import get, refusal
 from tests.support.installation import Installation
 from tests.support.store import on_sqlite

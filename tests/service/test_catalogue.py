@@ -1,6 +1,6 @@
 import pytest
 
-from fairshelf.errors import InvalidError
+from fairshelf.common.errors import InvalidError
 from tests.support.calls import get, ids, post, recommended, refusal, segment
 from tests.support.store import on_sqlite
 

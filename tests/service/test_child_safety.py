@@ -8,7 +8,7 @@ from dataclasses import replace
 import pymarc
 import pytest
 
-from fairshelf.serving.live import SECONDS_OF_TRUST
+from fairshelf.serving.state.view import SECONDS_OF_TRUST
 from tests.support.calls import get, ids, recommended, refusal
 from tests.support.installation import ADMIN_KEY
 from tests.support.store import on_sqlite

@@ -13,9 +13,9 @@ from contextlib import closing
 import psycopg
 import pytest
 
-from fairshelf import clock
-from fairshelf.errors import UnavailableError
-from fairshelf.settings import Settings
+from fairshelf.common import clock
+from fairshelf.common.errors import UnavailableError
+from fairshelf.common.settings import Settings
 from fairshelf.store import jobs
 from fairshelf.store.migrations import open_database
 from fairshelf.store.state import read_state

@@ -2,9 +2,9 @@ import re
 from pathlib import Path
 
 from fairshelf.api.app import create_app
-from fairshelf.files.options import ImportOptions
-from fairshelf.serving.filters import ListOptions
-from fairshelf.settings import Settings
+from fairshelf.common.settings import Settings
+from fairshelf.imports.options import ImportOptions
+from fairshelf.serving.lists.filters import ListOptions
 
 ROOT = Path(__file__).parents[2]
 

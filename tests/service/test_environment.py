@@ -8,16 +8,16 @@ from pathlib import Path
 import pytest
 
 import fairshelf_model
-from fairshelf.bucket import Bucket
-from fairshelf.errors import UnavailableError
+from fairshelf.bundles.s3 import Bucket
+from fairshelf.common.errors import UnavailableError
 from tests.support.installation import free_port
 
 USE_A_KERNEL = """
 import numpy, sys
 from fairshelf.cli import app
 app(["keys"], standalone_mode=False)
-from fairshelf_model.recommender.largest import leaders
-assert leaders(numpy.arange(2), numpy.arange(2.0), 1)[0] == [1]
+from fairshelf_model.top_k import sorted_top_k
+assert sorted_top_k(numpy.arange(2), numpy.arange(2.0), 1)[0] == [1]
 """
 
 

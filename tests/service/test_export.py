@@ -3,8 +3,8 @@ import io
 
 import sqlalchemy as sa
 
-from fairshelf.list_export import recommendation_rows
-from fairshelf.settings import Settings
+from fairshelf.common.settings import Settings
+from fairshelf.exports.recommendations import recommendation_rows
 from fairshelf.store import readers, transfer
 from fairshelf.store.migrations import open_database
 from tests.support.calls import get, post, recommended

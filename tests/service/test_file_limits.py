@@ -13,12 +13,12 @@ import openpyxl
 import polars as pl
 import pytest
 
-from fairshelf.errors import InvalidError, TooLargeError
-from fairshelf.files import headings
-from fairshelf.files.options import ImportOptions
-from fairshelf.files.shelves import read_shelf
-from fairshelf.files.summary import Summary
-from fairshelf.files.table import LINE, Table
+from fairshelf.common.errors import InvalidError, TooLargeError
+from fairshelf.imports import headings
+from fairshelf.imports.options import ImportOptions
+from fairshelf.imports.shelves import read_shelf
+from fairshelf.imports.summary import Summary
+from fairshelf.imports.table import LINE, Table
 from tests.support.installation import Installation
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux holds a process to a memory limit")

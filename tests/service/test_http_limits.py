@@ -13,8 +13,8 @@ import psutil
 import pytest
 
 from fairshelf.api.rate_limit import RateLimiter
-from fairshelf.errors import RateLimitError
-from fairshelf.settings import Settings
+from fairshelf.common.errors import RateLimitError
+from fairshelf.common.settings import Settings
 from tests.support.calls import refusal
 from tests.support.installation import ADMIN_KEY, API_KEY, PUBLIC_KEY, Installation, bearer, eventually
 

@@ -12,10 +12,10 @@ import sqlalchemy as sa
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fairshelf import clock
-from fairshelf.errors import InvalidError
+from fairshelf.common import clock
+from fairshelf.common.errors import InvalidError
 from fairshelf.jobs.snapshot import take_snapshot
-from fairshelf.store import census, jobs, schema
+from fairshelf.store import counts, jobs, schema
 from fairshelf.store.state import read_state
 from tests.support.calls import get, ids, post, recommended
 from tests.support.installation import eventually, finished_job
@@ -310,7 +310,7 @@ def test_an_import_that_is_stopped_says_what_it_kept(plain, write, lite, stop):
             jobs.cancel(connection, jobs.unfinished(connection)[0].job_id) if stop == "cancel" else process.terminate()
         printed = process.stderr.read()
     with lite.database.read() as connection:
-        kept, (job,) = census.take(connection, None).interactions, jobs.newest_first(connection, 1)
+        kept, (job,) = counts.take(connection, None).interactions, jobs.newest_first(connection, 1)
     assert 0 < kept < 600_000
     assert f"kept: {kept:,} rows added" in job.error
     assert job.error in printed

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from fairshelf_model.arrays import unit
-from fairshelf_model.recommender.faiss_index import FaissRetriever
-from fairshelf_model.recommender.retrieval import ExactRetriever
+from fairshelf_model.recommender.candidates.faiss_index import FaissRetriever
+from fairshelf_model.recommender.candidates.retriever import ExactRetriever
 
 BOOKS, THEMES, SIZE = 20_000, 40, 24
 RANDOM = np.random.default_rng(0)

@@ -4,9 +4,9 @@ import time
 
 import sqlalchemy as sa
 
-from fairshelf import clock
+from fairshelf.common import clock
+from fairshelf.common.settings import Settings
 from fairshelf.jobs.worker import schedule
-from fairshelf.settings import Settings
 from fairshelf.store import jobs, models, schema
 from fairshelf.store.migrations import open_database
 from fairshelf.store.state import next_change

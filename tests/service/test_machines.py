@@ -10,8 +10,8 @@ import pytest
 from obstore.exceptions import BaseError
 from obstore.store import S3Store
 
+from fairshelf.common.settings import Settings
 from fairshelf.demo.library import stock_demo
-from fairshelf.settings import Settings
 from tests.support.calls import get, post, recommended
 from tests.support.installation import Installation, eventually, finished_job, free_port
 

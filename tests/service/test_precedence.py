@@ -6,11 +6,11 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fairshelf.files.options import ImportOptions
-from fairshelf.serving.catalogue import Catalogue
-from fairshelf.serving.shelf_matching import import_shelf
+from fairshelf.domain.works import by_work
+from fairshelf.imports.options import ImportOptions
+from fairshelf.operations.shelves import import_shelf
+from fairshelf.serving.catalogue.catalogue import Catalogue
 from fairshelf.store import histories
-from fairshelf.works import by_work
 
 SHELVES = {"read": "read", "want": "to-read", "dismiss": "did-not-finish"}
 EVENT = st.tuples(

@@ -5,9 +5,9 @@ import pytest
 import sqlalchemy as sa
 
 from fairshelf.demo.library import demo_simulation
-from fairshelf.files.importers import IMPORTERS
-from fairshelf.files.options import ImportOptions
-from fairshelf.files.writing import Observer
+from fairshelf.imports.chunks import Observer
+from fairshelf.imports.importers import IMPORTERS
+from fairshelf.imports.options import ImportOptions
 from fairshelf.store import jobs, log_clearing, schema
 from tests.support.calls import get, ids, post
 from tests.support.exposure import measure_exposure, plant_rare_books

@@ -10,7 +10,7 @@ import polars as pl
 import pytest
 import sqlalchemy as sa
 
-from fairshelf.settings import Settings
+from fairshelf.common.settings import Settings
 from fairshelf.store import schema
 from fairshelf.store.database import Database
 from fairshelf.store.migrations import open_database

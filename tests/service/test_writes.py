@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fairshelf.records import Interaction
+from fairshelf.domain.records import Interaction
 from fairshelf.store import histories, interactions
 from fairshelf_model.library import Kind
 from tests.support.calls import get, post, refusal

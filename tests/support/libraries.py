@@ -4,8 +4,8 @@ import numpy as np
 import polars as pl
 
 from fairshelf.demo.simulator import Habits, made_up_books, simulate
-from fairshelf.knowledge import build_graphs
-from fairshelf.records import Book
+from fairshelf.domain.knowledge_graph import build_graphs
+from fairshelf.domain.records import Book
 from fairshelf_model.library import Interactions, Kind, Library
 
 

@@ -2,9 +2,9 @@
 
 import pytest
 
-from fairshelf.files.importers import IMPORTERS
-from fairshelf.files.options import ImportOptions
-from fairshelf.files.writing import Observer
+from fairshelf.imports.chunks import Observer
+from fairshelf.imports.importers import IMPORTERS
+from fairshelf.imports.options import ImportOptions
 from fairshelf.store import books, histories
 
 on_sqlite = pytest.mark.parametrize("new_url", ["sqlite"], indirect=True)

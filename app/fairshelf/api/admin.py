@@ -5,14 +5,13 @@ from fastapi import Query
 from pydantic import Field, ValidationError
 from typing_extensions import TypedDict
 
-from fairshelf import clock
 from fairshelf.api.ratings import Count
 from fairshelf.api.routing import Served, router
-from fairshelf.errors import InvalidError, explain
-from fairshelf.keys import Access
-from fairshelf.records import Id, Record
-from fairshelf.store import jobs, models
-from fairshelf.store.state import read_state
+from fairshelf.common import clock
+from fairshelf.common.errors import InvalidError, explain
+from fairshelf.common.keys import Access
+from fairshelf.domain.records import Id, Record
+from fairshelf.operations import jobs, models
 from fairshelf_model.config import Preset, configure
 
 for_admins = router(Access.ADMIN, "Admin")
@@ -64,51 +63,42 @@ def retrain(service: Served, body: Retrain = Retrain()) -> JobStarted:  # noqa: 
         config = configure(body.preset, body.config)
     except ValidationError as error:
         raise InvalidError(f"config.{explain(error.errors()[0])}") from None
-    with service.database.write() as connection:
-        return {"job_id": jobs.enqueue_training(connection, config.model_dump())}
+    return {"job_id": jobs.retrain(service, config)}
 
 
 @for_admins.get("/admin/jobs/{job_id}")
 def get_job(service: Served, job_id: Id) -> JobState:
-    with service.database.read() as connection:
-        job = jobs.get(connection, job_id)
-    if job.status == "succeeded":
-        # So that a client that was told of the new model gets it in its next request here.
-        service.live.follow_model()
-    return _job_state(job)
+    return _job_state(jobs.get(service, job_id))
 
 
 @for_admins.get("/admin/jobs")
 def list_jobs(service: Served, query: Annotated[Count, Query()]) -> Jobs:
     """Newest first."""
-    with service.database.read() as connection:
-        return {"items": [_job_state(job) for job in jobs.newest_first(connection, query.n)]}
+    return {"items": [_job_state(job) for job in jobs.newest_first(service, query.n)]}
 
 
 @for_admins.post("/admin/jobs/{job_id}/cancel")
 def cancel_job(service: Served, job_id: Id) -> JobState:
-    with service.database.write() as connection:
-        return _job_state(jobs.cancel(connection, job_id))
+    return _job_state(jobs.cancel(service, job_id))
 
 
 @for_admins.post("/admin/models/rollback")
 def roll_back(service: Served) -> ModelState:
     """Activates the model that was active before this one."""
-    row = service.activate(None)
+    row = models.activate_and_serve(service, None)
     return _model_state(row, row.version)
 
 
 @for_admins.get("/admin/models")
 def list_models(service: Served) -> Models:
-    with service.database.snapshot() as connection:
-        active = read_state(connection).active_model
-        return {"items": [_model_state(row, active) for row in models.newest_first(connection)]}
+    state, rows = models.newest_first(service.database)
+    return {"items": [_model_state(row, state.active_model) for row in rows]}
 
 
 @for_admins.post("/admin/models/{version}/activate")
 def activate_model(service: Served, version: Id) -> ModelState:
     """Any finite version, even a rejected one."""
-    return _model_state(service.activate(version), version)
+    return _model_state(models.activate_and_serve(service, version), version)
 
 
 def _job_state(job: jobs.Job) -> JobState:

@@ -2,8 +2,9 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import cached_property
 from importlib.metadata import version
-from typing import Any
+from typing import Any, NoReturn
 
 from fastapi import FastAPI
 from fastapi.middleware.cors import CORSMiddleware
@@ -15,11 +16,11 @@ from fairshelf.api.docs import install_docs
 from fairshelf.api.observing import observed
 from fairshelf.api.problems import Problem, install_handlers
 from fairshelf.api.rate_limit import RateLimiter
-from fairshelf.api.routing import Dispatcher, GuardedRoute
+from fairshelf.api.routing import GuardedRoute
+from fairshelf.common.keys import VARIABLES, Access
+from fairshelf.common.settings import Settings
 from fairshelf.console import routes as console
-from fairshelf.keys import VARIABLES, Access
 from fairshelf.serving.service import Service
-from fairshelf.settings import Settings
 
 # A request takes the first route that matches, so the commonest come first, and /books/top before /books/{book_id}.
 _ROUTERS = [
@@ -44,8 +45,23 @@ class Application(FastAPI):
         if scope["type"] != "http":
             return await super().__call__(scope, receive, send)
         # Routes match the path as it was sent, or an id that holds %2F would be split in two.
-        scope["path"] = scope["raw_path"].decode(errors="replace")
+        scope["path"] = self._behind_prefix(scope["raw_path"].decode(errors="replace"))
         return await observed(super().__call__, scope, receive, send)
+
+    def include_router(self, *_: Any, **__: Any) -> NoReturn:
+        raise TypeError("An included router's dependencies would not run. Make it with `router`, and list it here.")
+
+    def _behind_prefix(self, path: str) -> str:
+        """Starlette expects the path to start with the root path, which a proxy may or may not have taken off."""
+        if not self.root_path or (f"{path}/".startswith(f"{self.root_path}/") and not self._is_prefix_a_route):
+            return path
+        return self.root_path + path
+
+    @cached_property
+    def _is_prefix_a_route(self) -> bool:
+        """With a prefix such as /books, a path can't show whether it still has it, and the proxy must take it off."""
+        first = self.root_path.split("/")[1]
+        return any(getattr(route, "path", "/").split("/")[1] == first for route in self.routes)
 
     def openapi(self) -> dict[str, Any]:
         document = super().openapi()
@@ -66,6 +82,8 @@ def create_app(settings: Settings | None = None, *, open_reads: bool = False) ->
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        if app.router.dependencies:
+            raise TypeError("Guarded routes run no dependencies, not even the application's. Use a middleware.")
         service = app.state.service = Service(chosen)
         with service.running():
             yield
@@ -78,13 +96,13 @@ def create_app(settings: Settings | None = None, *, open_reads: bool = False) ->
         docs_url=None,
         redoc_url=None,
         redirect_slashes=False,
+        root_path=chosen.root_path,
         routes=[route for router in _ROUTERS for route in router.routes] + console.ROUTES,
     )
     app.state.open_reads = open_reads
     app.state.public_limiter = RateLimiter(chosen.public_rate)
     install_handlers(app)
     install_docs(app)
-    app.add_middleware(Dispatcher, routes=app.routes)
     if origins := chosen.cors_origins.split():
         app.add_middleware(
             CORSMiddleware,

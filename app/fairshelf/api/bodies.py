@@ -9,7 +9,7 @@ from io import BytesIO
 import numpy as np
 from starlette.requests import ClientDisconnect, Request
 
-from fairshelf.errors import IncompleteError, TooLargeError, UnavailableError
+from fairshelf.common.errors import IncompleteError, TooLargeError, UnavailableError
 
 _SMALL_BYTES = 2**16
 _NOT_PUNCTUATION = bytes(set(range(256)) - set(b'",:[{'))

@@ -8,12 +8,12 @@ from typing_extensions import TypedDict
 from fairshelf.api.bodies import BodyLimit
 from fairshelf.api.ratings import Count
 from fairshelf.api.routing import Served, router
-from fairshelf.errors import InvalidError
-from fairshelf.keys import Access
+from fairshelf.common.errors import InvalidError
+from fairshelf.common.keys import Access
+from fairshelf.domain.records import BookFields, BookId, BookRecord, Id, Record
 from fairshelf.operations import books
-from fairshelf.records import BookFields, BookId, BookRecord, Id, Record
-from fairshelf.serving.duplicates import Group, likely_duplicates
-from fairshelf.store.books import Outcome
+from fairshelf.operations.books import Outcome
+from fairshelf.serving.catalogue.duplicates import Group, likely_duplicates
 
 MOST_IN_BATCH = 1000
 FieldName = Annotated[str, Field(pattern=f"^({'|'.join(BookFields.model_fields)})$")]
@@ -65,7 +65,7 @@ class Duplicates(TypedDict):
 @public.get("/books/{book_id}", response_model=BookAnswer)
 async def get_book(service: Served, book_id: Id) -> dict[str, Any]:
     """By its id, or by any spelling of its ISBN."""
-    return await service.read(books.describe, book_id)
+    return await books.get(service, book_id)
 
 
 @for_admins.put("/books/{book_id}", response_model=BookAnswer)
@@ -77,7 +77,7 @@ def put_book(service: Served, book_id: BookId, body: BookBody) -> dict[str, Any]
 @for_admins.patch("/books/{book_id}", response_model=BookAnswer)
 async def patch_book(service: Served, book_id: Id, body: BookBody) -> dict[str, Any]:
     """Corrects the given fields, such as `hidden`. No import undoes that, though one may make the ages stricter."""
-    own_id = (await service.read(books.describe, book_id))["book_id"]
+    own_id = (await books.get(service, book_id))["book_id"]
     return await run_in_threadpool(books.correct, service, own_id, _fields(body, own_id, whole=False))
 
 

@@ -1,8 +1,8 @@
 from typing_extensions import TypedDict
 
 from fairshelf.api.routing import Served, router
-from fairshelf.keys import Access
-from fairshelf.store.state import read_state
+from fairshelf.common.keys import Access
+from fairshelf.operations import status
 
 for_anyone = router(Access.OPEN, "Health")
 
@@ -22,6 +22,4 @@ async def live(service: Served) -> Health:
 @for_anyone.get("/health/ready")
 async def ready(service: Served) -> Health:
     """The database takes writes, and a model is loaded if one was ever trained."""
-    await service.check_writable()
-    state = await service.read(read_state)
-    return {"status": "ok", "model_version": service.live.view.model.version if state.active_model else None}
+    return {"status": "ok", "model_version": await status.check_ready(service)}

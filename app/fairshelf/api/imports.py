@@ -7,12 +7,12 @@ from typing_extensions import TypedDict
 from fairshelf.api.admin import JobStarted
 from fairshelf.api.bodies import BodyLimit
 from fairshelf.api.routing import Served, router
-from fairshelf.files.importers import FileKind
-from fairshelf.files.options import ImportOptions
-from fairshelf.keys import Access
-from fairshelf.records import Id, Record
-from fairshelf.serving.shelf_matching import import_shelf
-from fairshelf.store import jobs
+from fairshelf.common.keys import Access
+from fairshelf.domain.records import Id, Record
+from fairshelf.imports.importers import FileKind
+from fairshelf.imports.options import ImportOptions
+from fairshelf.operations import jobs
+from fairshelf.operations.shelves import import_shelf
 
 for_apps = router(Access.APP, "Readers")
 for_admins = router(Access.ADMIN, "Admin")
@@ -55,8 +55,7 @@ def upload(
     body: Annotated[bytes, _FILE, BodyLimit(mebibytes=100, mebibytes_at_once=400)],
 ) -> JobStarted:
     """Imports the file as a job, whose `result` is the summary."""
-    with service.database.write() as connection:
-        return {"job_id": jobs.enqueue_upload(connection, {"what": kind, "options": query.model_dump()}, body)}
+    return {"job_id": jobs.upload(service, kind, query, body)}
 
 
 @for_apps.post("/users/{user_id}/shelf")

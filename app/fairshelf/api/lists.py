@@ -7,11 +7,11 @@ from pydantic import Field
 from fairshelf.api.bodies import BodyLimit
 from fairshelf.api.metrics import SOURCES
 from fairshelf.api.routing import Granted, Served, router
-from fairshelf.keys import Access
-from fairshelf.records import Id
-from fairshelf.serving import lists
-from fairshelf.serving.filters import ListOptions
-from fairshelf.serving.pages import Page
+from fairshelf.common.keys import Access
+from fairshelf.domain.records import Id
+from fairshelf.serving.lists import lists
+from fairshelf.serving.lists.filters import ListOptions
+from fairshelf.serving.lists.pages import Page
 
 public = router(Access.PUBLIC, "Lists")
 for_apps = router(Access.APP, "Lists")
@@ -32,7 +32,7 @@ class BookList(ListOptions):
 
 
 class TopList(BookList):
-    by: lists.Shelf = "rating"
+    by: lists.TopOrder = "rating"
 
 
 @for_apps.get("/recommend/{user_id}")

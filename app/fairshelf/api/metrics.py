@@ -8,13 +8,12 @@ from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, Counter, H
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from fairshelf import clock
 from fairshelf.api.routing import Served, router
-from fairshelf.errors import UnavailableError
-from fairshelf.keys import Access
+from fairshelf.common import clock
+from fairshelf.common.errors import UnavailableError
+from fairshelf.common.keys import Access
+from fairshelf.operations import status
 from fairshelf.serving.service import Service
-from fairshelf.store import jobs, models
-from fairshelf.store.state import read_state
 
 _BUCKETS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.5, 2.5)
 _OWN = CollectorRegistry()
@@ -39,21 +38,19 @@ class _StoreCollector(Collector):
             info.add_metric([loaded.version], 1)
             yield info
         try:
-            with self._service.database.read() as connection:
-                state, results = read_state(connection), jobs.count_by_status(connection)
-                trained_at = models.get(connection, state.active_model).created_at if state.active_model else None
+            activity = status.activity(self._service)
         except UnavailableError:
             yield GaugeMetricFamily("fairshelf_database_up", "Whether the database answers.", 0)
             return
         yield GaugeMetricFamily("fairshelf_database_up", "Whether the database answers.", 1)
-        for name, moment in (("model", trained_at), ("last_interaction", state.last_interaction_at)):
+        for name, moment in (("model", activity.trained_at), ("last_interaction", activity.last_interaction_at)):
             if moment:
                 yield GaugeMetricFamily(
                     f"fairshelf_{name}_age_seconds", "Seconds since.", (clock.now() - moment) / clock.SECOND
                 )
         ended = CounterMetricFamily("fairshelf_jobs", "Jobs that have ended.", labels=["kind", "status"])
-        for kind, status, count in results:
-            ended.add_metric([kind, status], count)
+        for kind, outcome, count in activity.ended_jobs:
+            ended.add_metric([kind, outcome], count)
         yield ended
 
 

@@ -8,7 +8,7 @@ from functools import cache
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from fairshelf.api.metrics import LATENCY
-from fairshelf.logs import log_request, request_id
+from fairshelf.common.logs import log_request, request_id
 
 _HEADER = b"x-request-id"
 _USABLE_ID = re.compile(rb"[\w.-]{1,64}")

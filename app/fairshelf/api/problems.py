@@ -8,7 +8,7 @@ from fastapi import FastAPI, Request, Response
 from starlette.exceptions import HTTPException
 from typing_extensions import TypedDict
 
-from fairshelf.errors import FairshelfError, RateLimitError
+from fairshelf.common.errors import FairshelfError, RateLimitError
 
 MEDIA_TYPE = "application/problem+json"
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "5"}}
@@ -38,8 +38,9 @@ def install_handlers(app: FastAPI) -> None:
         return problem_from(error)
 
     @app.exception_handler(HTTPException)
-    async def routing(_: Request, error: HTTPException) -> Response:
-        return problem(error.status_code, _NO_ROUTE if error.status_code == 404 else error.detail, error.headers)
+    async def raised(request: Request, error: HTTPException) -> Response:
+        is_unrouted = error.status_code == 404 and "endpoint" not in request.scope
+        return problem(error.status_code, _NO_ROUTE if is_unrouted else str(error.detail), error.headers)
 
     @app.exception_handler(Exception)
     async def unexpected(_: Request, __: Exception) -> Response:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import lru_cache
 from ipaddress import IPv6Address
 
-from fairshelf.errors import RateLimitError
+from fairshelf.common.errors import RateLimitError
 
 _BURST_SECONDS = 10
 _LONGEST_ADDRESS = 64

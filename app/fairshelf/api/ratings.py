@@ -5,8 +5,8 @@ from pydantic import Field
 from typing_extensions import TypedDict
 
 from fairshelf.api.routing import Granted, Served, router
-from fairshelf.keys import Access
-from fairshelf.records import Id, Record
+from fairshelf.common.keys import Access
+from fairshelf.domain.records import Id, Record
 from fairshelf.serving import ratings
 
 public = router(Access.PUBLIC, "Ratings")

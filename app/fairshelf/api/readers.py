@@ -6,15 +6,14 @@ from fastapi import Body, Query
 from pydantic import FailFast, Field
 from typing_extensions import TypedDict
 
-from fairshelf import clock
 from fairshelf.api.bodies import BodyLimit
 from fairshelf.api.routing import Served, router
-from fairshelf.errors import InvalidError
-from fairshelf.keys import Access
-from fairshelf.operations.readers import erase
-from fairshelf.records import Id, Interaction, Profile, Record
-from fairshelf.serving import cursors
-from fairshelf.store import books, histories, interactions, readers
+from fairshelf.common import clock
+from fairshelf.common.errors import InvalidError
+from fairshelf.common.keys import Access
+from fairshelf.domain.records import Id, Interaction, Profile, Record
+from fairshelf.operations import readers
+from fairshelf.serving.lists import cursors
 from fairshelf_model.library import Kind
 
 MOST_IN_BATCH = 10_000
@@ -70,10 +69,7 @@ async def record_interactions(
     body: Annotated[list[Interaction], Body(max_length=MOST_IN_BATCH), FailFast(), _BATCH_BODY],
 ) -> Accepted:
     """Stores all of them or none. Sending the same again does no harm."""
-    outcome = await service.record(interactions.Post(body, query.keep_unknown))
-    if isinstance(outcome, InvalidError):
-        raise outcome
-    return {"accepted": outcome}
+    return {"accepted": await readers.record(service, body, query.keep_unknown)}
 
 
 @for_apps.get("/users/{user_id}/interactions")
@@ -81,8 +77,7 @@ def list_interactions(service: Served, user_id: Id, query: Annotated[Paging, Que
     """Newest first."""
     context = f"history {user_id!r}"
     after = _PLACE.unpack_from(cursors.decode(query.cursor, context, _PLACE.size)) if query.cursor else None
-    with service.database.read() as connection:
-        entries = histories.entries_of(connection, user_id, query.n + 1, after)
+    entries = readers.history(service, user_id, query.n + 1, after)
     cursor = None
     if len(entries) > query.n:
         last = entries[query.n - 1]
@@ -94,29 +89,24 @@ def list_interactions(service: Served, user_id: Id, query: Annotated[Paging, Que
 @for_apps.get("/users/{user_id}/interactions/{book_id}")
 def get_interactions_with_book(service: Served, user_id: Id, book_id: Id) -> History:
     """With any edition of the book."""
-    with service.database.snapshot() as connection:
-        editions = {book.key for book in books.editions_of(connection, [books.get(connection, book_id).work])}
-        entries = histories.entries_of(connection, user_id)
-    return {"items": [_item(entry) for entry in entries if entry.book in editions], "next_cursor": None}
+    return {"items": list(map(_item, readers.history_with_book(service, user_id, book_id))), "next_cursor": None}
 
 
 @for_apps.delete("/users/{user_id}/interactions", status_code=204)
 def clear_interactions(service: Served, user_id: Id) -> None:
     """Removes the whole history, and keeps the profile."""
-    with service.database.write() as connection:
-        interactions.remove(connection, user_id, None)
+    readers.remove_history(service, user_id, None)
 
 
 @for_apps.delete("/users/{user_id}/interactions/{book_id}", status_code=204)
 def remove_interaction(service: Served, user_id: Id, book_id: Id) -> None:
     """With any edition of the book."""
-    with service.database.write() as connection:
-        interactions.remove(connection, user_id, book_id)
+    readers.remove_history(service, user_id, book_id)
 
 
 @for_apps.get("/users/{user_id}", response_model=ProfileBody)
 async def get_profile(service: Served, user_id: Id) -> dict[str, Any]:
-    return {"user_id": user_id} | (await service.read(readers.get_profile, user_id)).model_dump()
+    return {"user_id": user_id} | (await readers.profile(service, user_id)).model_dump()
 
 
 @for_apps.put("/users/{user_id}", response_model=ProfileBody)
@@ -124,29 +114,24 @@ def put_profile(service: Served, user_id: Id, body: ProfileBody) -> dict[str, An
     """Replaces the profile. A stored birth year stays unless `birth_year` is given, if only as null."""
     if body.user_id not in (None, user_id):
         raise InvalidError("The body's user_id differs from the path's.")
-    with service.database.write() as connection:
-        readers.enrol(connection, [user_id])
-        kept = {"birth_year": readers.get_profile(connection, user_id).birth_year}
-        profile = Profile.model_validate(kept | body.model_dump(exclude_unset=True, exclude={"user_id"}))
-        readers.set_profile(connection, user_id, profile)
+    profile = readers.set_profile(service, user_id, body.model_dump(exclude_unset=True, exclude={"user_id"}))
     return {"user_id": user_id} | profile.model_dump()
 
 
 @for_apps.delete("/users/{user_id}", status_code=204)
 def erase_reader(service: Served, user_id: Id) -> None:
     """Erases the profile and the history. Importing an old file does not bring them back."""
-    erase(service, user_id)
+    readers.erase(service, user_id)
 
 
 @for_apps.get("/users/{user_id}/export")
 def export_reader(service: Served, user_id: Id) -> Holdings:
     """All that is held on the reader."""
-    with service.database.snapshot() as connection:
-        profile, entries = readers.get_profile(connection, user_id), histories.entries_of(connection, user_id)
+    profile, entries = readers.everything_held(service, user_id)
     return {"user_id": user_id, "profile": profile.model_dump(), "interactions": [_item(entry) for entry in entries]}
 
 
-def _item(entry: histories.Entry) -> HistoryItem:
+def _item(entry: readers.Entry) -> HistoryItem:
     return {
         "book_id": entry.book_id,
         "kind": Kind(entry.kind).name.lower(),

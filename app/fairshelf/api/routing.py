@@ -1,43 +1,35 @@
 """The one path by which a request reaches an endpoint: its key, then its input, checked strictly.
 
-FastAPI documents endpoints from their signatures. Its own argument solver is bypassed, because it ignores
-unknown and repeated parameters, reads a body before any key is checked, and takes longer than a
-recommendation does. An endpoint takes `service`, its path parameters, and optionally one `query` model,
-which requests share and so must not be changed, and one `body`.
+FastAPI documents endpoints from their signatures. Its own argument solver is bypassed, because it ignores unknown and
+repeated parameters, reads a body before any key is checked, and takes longer than a recommendation does.
+
+An endpoint takes `service`, its path parameters, and optionally `access`, one `body`, and one `query` model, which
+requests share and so must not be changed. Whatever else FastAPI would act on, such as a dependency, is refused when
+the route is declared, so that it can't be silently skipped.
 """
 
 import inspect
-from collections.abc import Callable, Coroutine, Sequence
-from functools import lru_cache
-from typing import Annotated, Any, get_args, get_origin, get_type_hints
+from collections.abc import Callable, Coroutine
+from functools import lru_cache, partial
+from typing import Annotated, Any, NoReturn, get_args, get_origin, get_type_hints
 from urllib.parse import parse_qsl, unquote
 
-import orjson
 from fastapi import APIRouter, Depends, Request, Response
+from fastapi.datastructures import DefaultPlaceholder
 from fastapi.routing import APIRoute
 from pydantic import TypeAdapter, ValidationError
 from starlette.concurrency import run_in_threadpool
-from starlette.routing import BaseRoute
-from starlette.types import ASGIApp, Receive, Scope, Send
 
 from fairshelf.api.bodies import BodyLimit, BodyReader
-from fairshelf.api.problems import MEDIA_TYPE, problem_from
-from fairshelf.errors import (
-    FairshelfError,
-    ForbiddenError,
-    InvalidError,
-    UnauthorisedError,
-    explain,
-    quoted,
-)
-from fairshelf.keys import VARIABLES, Access
+from fairshelf.api.problems import MEDIA_TYPE
+from fairshelf.common.errors import ForbiddenError, InvalidError, UnauthorisedError, explain, quoted
+from fairshelf.common.keys import VARIABLES, Access
 from fairshelf.serving.batcher import take_turns
 from fairshelf.serving.service import Service
 
 _PROBLEMS_SHOWN = 5
 _MOST_PROBLEMS_READ = 1000
 _QUERIES_KEPT = 64
-_JSON_OPTIONS = orjson.OPT_UTC_Z | orjson.OPT_SERIALIZE_NUMPY
 
 Handler = Callable[[Request], Coroutine[Any, Any, Response]]
 Served = Annotated[Service, Depends(lambda: None)]
@@ -50,6 +42,8 @@ class GuardedRoute(APIRoute):
 
     def get_route_handler(self) -> Handler:
         hints = get_type_hints(self.endpoint, include_extras=True)
+        self._check_supported(hints)
+        serialise = self._serialiser(hints.get("return"))
         adapters = {
             name: TypeAdapter(hint) for name, hint in hints.items() if name not in ("service", "access", "return")
         }
@@ -88,15 +82,36 @@ class GuardedRoute(APIRoute):
                 answer = await self.endpoint(service, **arguments)
             else:
                 answer = await run_in_threadpool(self.endpoint, service, **arguments)
+            await take_turns()
             if isinstance(answer, Response):
                 return answer
             if answer is None:
-                return Response(status_code=204)
-            return Response(
-                orjson.dumps(answer, option=_JSON_OPTIONS), self.status_code or 200, media_type="application/json"
-            )
+                return Response(status_code=self.status_code or 204)
+            return Response(serialise(answer), self.status_code or 200, media_type="application/json")
 
         return handle
+
+    def _check_supported(self, hints: dict[str, Any]) -> None:
+        ours = {"service": Served, "access": Granted}
+        for name in inspect.signature(self.endpoint).parameters:
+            is_plain = name in ("query", "body", *self.param_convertors)
+            is_solved = name in (dependency.name for dependency in self.dependant.dependencies)
+            if not (hints.get(name) == ours[name] if name in ours else is_plain and not is_solved):
+                raise TypeError(f"{self.path}: a guarded route can't supply the parameter {name!r}.")
+        if self.dependencies:
+            raise TypeError(f"{self.path}: a guarded route runs no dependencies. Put the check in the endpoint.")
+        if not isinstance(self.response_class, DefaultPlaceholder) and hints.get("return") is not Response:
+            raise TypeError(f"{self.path}: return the response itself, in place of naming a response_class.")
+
+    def _serialiser(self, returned: Any) -> Callable[[Any], bytes]:
+        """The answer holds only the response model's fields. It is validated unless it is typed as that model."""
+        adapter: TypeAdapter[Any] = TypeAdapter(self.response_model or Any)
+        names = ("include", "exclude", "by_alias", "exclude_unset", "exclude_defaults", "exclude_none")
+        options: dict[str, Any] = {name: getattr(self, f"response_model_{name}") for name in names}
+        dump = partial(adapter.dump_json, **options)
+        if self.response_model == returned:
+            return dump
+        return lambda answer: dump(adapter.validate_python(answer, from_attributes=True, extra="ignore"))
 
     def _authorise(self, request: Request, service: Service, access: Access) -> Access:
         if self.access == Access.OPEN:
@@ -120,37 +135,16 @@ class GuardedRoute(APIRoute):
         return granted
 
 
-class Dispatcher:
-    """Hands a request straight to its route, since FastAPI's layers take a tenth as long as a recommendation.
-
-    What no guarded route matches, such as a console page, a HEAD or a mistake, goes on to FastAPI.
-    """
-
-    def __init__(self, app: ASGIApp, routes: Sequence[BaseRoute]) -> None:
-        self._app = app
-        self._by_method: dict[str, list[tuple[GuardedRoute, Handler]]] = {}
-        for route in routes:
-            if isinstance(route, GuardedRoute):
-                for method in route.methods or ():
-                    self._by_method.setdefault(method, []).append((route, route.get_route_handler()))
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        for route, handle in self._by_method.get(scope.get("method", ""), ()):
-            if found := route.path_regex.match(scope["path"]):
-                scope["route"], scope["path_params"] = route, found.groupdict()
-                try:
-                    response = await handle(Request(scope, receive))
-                except FairshelfError as error:
-                    response = problem_from(error)
-                await take_turns()
-                return await response(scope, receive, send)
-        return await self._app(scope, receive, send)
+class GuardedRouter(APIRouter):
+    def include_router(self, *_: Any, **__: Any) -> NoReturn:
+        """FastAPI would apply an included router's dependencies in the handler that guarded routes replace."""
+        raise TypeError("Routers can't be nested. Make one with `router`, and list it in api/app.py.")
 
 
 def router(access: Access, tag: str) -> APIRouter:
     """A route can't be added without saying which key opens it."""
     content = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
-    return APIRouter(
+    return GuardedRouter(
         tags=[tag],
         route_class=type("Route", (GuardedRoute,), {"access": access}),
         responses={status: {"description": "A problem document", "content": content} for status in ("4XX", "5XX")},

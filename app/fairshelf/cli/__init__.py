@@ -9,7 +9,7 @@ import typer
 
 import fairshelf_model
 from fairshelf.cli import demo, evaluate, export, imports, keys, migrate, models, serve, train, worker
-from fairshelf.errors import FairshelfError
+from fairshelf.common.errors import FairshelfError
 
 app = typer.Typer(
     no_args_is_help=True,

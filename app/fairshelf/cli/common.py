@@ -9,8 +9,8 @@ from pydantic import TypeAdapter, ValidationError
 from rich import progress
 from rich.console import Console
 
-from fairshelf.errors import InvalidError, explain
-from fairshelf.settings import Settings
+from fairshelf.common.errors import InvalidError, explain
+from fairshelf.common.settings import Settings
 from fairshelf_model.config import Preset, TrainingConfig, configure
 from fairshelf_model.library import Progress
 

@@ -10,11 +10,11 @@ def demo(port: Port = 8000) -> None:
 
     from fairshelf.api.app import create_app
     from fairshelf.cli.train import run_training
+    from fairshelf.common.keys import Access, Keys
+    from fairshelf.common.settings import Settings
+    from fairshelf.common.subprocesses import exit_on_sigterm
     from fairshelf.demo.library import EXAMPLE_BOOK, stock_demo
-    from fairshelf.jobs.trainer_link import start_trainer
-    from fairshelf.keys import Access, Keys
-    from fairshelf.processes import exit_on_sigterm
-    from fairshelf.settings import Settings
+    from fairshelf.jobs.trainer_client import start_trainer
     from fairshelf_model.config import PRESETS
 
     check_free(_HOST, port)

@@ -8,7 +8,7 @@ from fairshelf.cli.train import Config, Preset, Seed
 if TYPE_CHECKING:
     from collections.abc import Iterable, Sequence
 
-    from fairshelf.evaluation import Evaluation
+    from fairshelf.operations.evaluation import Evaluation
     from fairshelf_model.evaluation.metrics import Estimate
 
 
@@ -25,8 +25,8 @@ def evaluate(
     json: Annotated[bool, typer.Option("--json", help="Print JSON instead of tables.")] = False,
 ) -> None:
     """Measure a model on held-out data, beside baselines. The active model is left alone."""
-    from fairshelf import evaluation
     from fairshelf.cli.common import load_settings, progress_bar, training_config
+    from fairshelf.operations import evaluation
     from fairshelf.store.migrations import open_database
 
     plan = evaluation.Plan(training_config(preset, seed, config), test or split, n, readers)

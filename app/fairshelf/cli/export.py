@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 if TYPE_CHECKING:
-    from fairshelf.files.sheets import Rows
-    from fairshelf.serving.live import View
+    from fairshelf.exports.csv_writer import Rows
+    from fairshelf.serving.state.view import View
     from fairshelf.store.database import Database
 
 app = typer.Typer(
@@ -20,9 +20,9 @@ File = Annotated[Path, typer.Argument(metavar="FILE", help="CSV, gzipped if it e
 @app.command()
 def store(folder: Path) -> None:
     """Everything, with the active and previous models: a backup, or the way to another database."""
-    from fairshelf.bundles import Bundles
+    from fairshelf.bundles.repository import Bundles
     from fairshelf.cli.common import load_settings, progress_bar
-    from fairshelf.files.archive import export_store
+    from fairshelf.exports.backup import export_store
     from fairshelf.store.migrations import open_database
 
     settings = load_settings()
@@ -36,7 +36,7 @@ def store(folder: Path) -> None:
 @app.command()
 def books(file: File) -> None:
     """The catalogue, in the plain form."""
-    from fairshelf.serving.exports import book_rows
+    from fairshelf.exports.plain_files import book_rows
 
     _export(file, lambda _, view: book_rows(view), needs_model=False)
 
@@ -44,7 +44,7 @@ def books(file: File) -> None:
 @app.command()
 def interactions(file: File) -> None:
     """Every read and rating, in the plain form."""
-    from fairshelf.serving.exports import interaction_rows
+    from fairshelf.exports.plain_files import interaction_rows
 
     _export(file, interaction_rows, needs_model=False)
 
@@ -52,7 +52,7 @@ def interactions(file: File) -> None:
 @app.command()
 def ratings(file: File) -> None:
     """Every book's debiased rating."""
-    from fairshelf.serving.exports import rating_rows
+    from fairshelf.exports.plain_files import rating_rows
 
     _export(file, lambda _, view: rating_rows(view), needs_model=True)
 
@@ -61,7 +61,7 @@ def ratings(file: File) -> None:
 def recommendations(file: File, n: Annotated[int, typer.Option(min=1, max=100)] = 10) -> None:
     """A list for every reader, as for a newsletter."""
     from fairshelf.cli.common import load_settings
-    from fairshelf.list_export import recommendation_rows
+    from fairshelf.exports.recommendations import recommendation_rows
     from fairshelf.store.migrations import open_database
 
     settings = load_settings()
@@ -70,7 +70,7 @@ def recommendations(file: File, n: Annotated[int, typer.Option(min=1, max=100)] 
 
 def _export(file: Path, rows: "Callable[[Database, View], Rows]", needs_model: bool) -> None:
     from fairshelf.cli.common import load_settings
-    from fairshelf.serving.live import current_view
+    from fairshelf.serving.state.follower import current_view
     from fairshelf.store.migrations import open_database
 
     settings = load_settings()
@@ -79,7 +79,7 @@ def _export(file: Path, rows: "Callable[[Database, View], Rows]", needs_model: b
 
 
 def _write(file: Path, rows: "Rows") -> None:
-    from fairshelf.files.sheets import write_sheet
+    from fairshelf.exports.csv_writer import write_sheet
 
     count = write_sheet(file, rows)
     print(f"Wrote {count:,} rows.", file=sys.stderr if str(file) == "-" else sys.stdout)

@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from fairshelf.errors import InvalidError, explain
+from fairshelf.common.errors import InvalidError, explain
 
 if TYPE_CHECKING:
-    from fairshelf.files.options import ImportOptions
-    from fairshelf.files.summary import Summary
+    from fairshelf.imports.options import ImportOptions
+    from fairshelf.imports.summary import Summary
 
 app = typer.Typer(help="Read a file into the store.", no_args_is_help=True, rich_markup_mode=None)
 
@@ -107,9 +107,9 @@ def shelf(
     from pydantic import TypeAdapter, ValidationError
 
     from fairshelf.cli.common import load_settings
-    from fairshelf.records import Id
-    from fairshelf.serving.live import current_view
-    from fairshelf.serving.shelf_matching import import_shelf
+    from fairshelf.domain.records import Id
+    from fairshelf.operations.shelves import import_shelf
+    from fairshelf.serving.state.follower import current_view
     from fairshelf.store.migrations import open_database
 
     try:
@@ -126,9 +126,9 @@ def shelf(
 @app.command()
 def store(folder: Path) -> None:
     """Restore what `fairshelf export store` wrote, into an empty store."""
-    from fairshelf.bundles import Bundles
+    from fairshelf.bundles.repository import Bundles
     from fairshelf.cli.common import load_settings, progress_bar
-    from fairshelf.files.archive import import_store
+    from fairshelf.exports.backup import import_store
     from fairshelf.store.migrations import open_database
 
     settings = load_settings()
@@ -141,9 +141,9 @@ def _import(
     kind: Literal["books", "interactions", "graph"], file: Path, skip_bad_rows: Path | None, **given: Any
 ) -> None:
     from fairshelf.cli.common import load_settings, progress_bar
-    from fairshelf.files.importers import IMPORTERS
-    from fairshelf.jobs.running import run_here
-    from fairshelf.processes import exit_on_sigterm
+    from fairshelf.common.subprocesses import exit_on_sigterm
+    from fairshelf.imports.importers import IMPORTERS
+    from fairshelf.jobs.heartbeat import run_here
     from fairshelf.store.migrations import open_database
 
     # An import makes millions of rows and no cycles, and looking for cycles would take a third of its time.
@@ -160,7 +160,7 @@ def _import(
 def _checked(file: Path, skip_bad_rows: Path | None, **given: Any) -> "ImportOptions":
     from pydantic import ValidationError
 
-    from fairshelf.files.options import ImportOptions
+    from fairshelf.imports.options import ImportOptions
 
     if skip_bad_rows and (skip_bad_rows.resolve() == file.resolve() or not skip_bad_rows.parent.is_dir()):
         raise InvalidError("--skip-bad-rows needs a file of its own, in a folder that exists.")
@@ -178,7 +178,7 @@ def _content(file: Path) -> bytes:
 
 
 def _report(summary: "Summary", rejects: Path | None) -> None:
-    from fairshelf.files.sheets import write_sheet
+    from fairshelf.exports.csv_writer import write_sheet
 
     print(*summary.lines(), sep="\n")
     if rejects and summary.refused_rows:

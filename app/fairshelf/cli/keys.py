@@ -1,7 +1,7 @@
 def keys() -> None:
     """Show the keys, generating any that are unset."""
     from fairshelf.cli.common import load_settings
-    from fairshelf.keys import VARIABLES, Keys
+    from fairshelf.common.keys import VARIABLES, Keys
 
     for access, value in Keys(load_settings()).values.items():
         if value:

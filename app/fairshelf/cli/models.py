@@ -7,12 +7,11 @@ app = typer.Typer(help="List trained models, or go back to one.", no_args_is_hel
 def list_models() -> None:
     """Show each version, newest first."""
     from fairshelf.cli.common import load_settings
-    from fairshelf.store import models
+    from fairshelf.operations import models
     from fairshelf.store.migrations import open_database
-    from fairshelf.store.state import read_state
 
-    with open_database(load_settings()).snapshot() as connection:
-        active, rows = read_state(connection).active_model, models.newest_first(connection)
+    state, rows = models.newest_first(open_database(load_settings()))
+    active = state.active_model
     for row in rows:
         recall = row.metrics and row.metrics["ranking"]["recall"]
         quality = row.rejection or ("too small to validate" if recall is None else f"recall@20 {recall:.3f}")
@@ -36,9 +35,10 @@ def rollback() -> None:
 
 
 def _activate(version: str | None) -> None:
-    from fairshelf.bundles import Bundles
+    from fairshelf.bundles.repository import Bundles
     from fairshelf.cli.common import load_settings
+    from fairshelf.operations import models
     from fairshelf.store.migrations import open_database
 
     settings = load_settings()
-    print(f"Model {Bundles(settings).activate(open_database(settings), version).version} is active.")
+    print(f"Model {models.activate(open_database(settings), Bundles(settings), version).version} is active.")

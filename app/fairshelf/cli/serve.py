@@ -1,15 +1,16 @@
+import os
 import socket
 from contextlib import nullcontext, suppress
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from fairshelf.errors import ConflictError
+from fairshelf.common.errors import ConflictError
 
 if TYPE_CHECKING:
     from fastapi import FastAPI
 
-    from fairshelf.settings import Settings
+    from fairshelf.common.settings import Settings
 
 Port = Annotated[int, typer.Option(min=1, max=65535)]
 
@@ -21,15 +22,21 @@ def serve(
     port: Port = 8000,
     workers: Annotated[int, typer.Option(min=1, help="Server processes; one for each core is right.")] = 1,
     jobs: Annotated[bool, typer.Option(help="Also run jobs, such as retraining.")] = True,
+    root_path: Annotated[
+        str | None, typer.Option(metavar="PREFIX", help="The path that a proxy serves it under, such as /fairshelf.")
+    ] = None,
 ) -> None:
     """Answer HTTP requests."""
     from fairshelf.cli.common import load_settings
-    from fairshelf.keys import Keys
+    from fairshelf.common.keys import Keys
 
+    if root_path is not None:
+        # Each worker reads its settings from the environment.
+        os.environ["FAIRSHELF_ROOT_PATH"] = root_path
     settings = load_settings()
     check_free(host, port)
     generated = Keys(settings).file
-    print(f"Fairshelf is starting on http://{host}:{port}, with its API described at /docs.")
+    print(f"Fairshelf is starting on http://{host}:{port}, with its API described at {settings.root_path}/docs.")
     print(
         "Requests need a key."
         + (f" Unset keys were generated into {generated};" if generated else "")
@@ -60,15 +67,14 @@ def _raise_open_files_limit() -> None:
 
 
 def run_server(settings: "Settings", app: "FastAPI | str", host: str, port: int, workers: int, jobs: bool) -> None:
-    import os
     from tempfile import TemporaryDirectory
 
     import uvicorn
 
-    from fairshelf import logs
     from fairshelf.api.protocol import LimitedProtocol
+    from fairshelf.common import logs
+    from fairshelf.common.subprocesses import exit_on_sigterm
     from fairshelf.jobs.worker import worker_in_background
-    from fairshelf.processes import exit_on_sigterm
     from fairshelf.store.migrations import open_database
 
     exit_on_sigterm()

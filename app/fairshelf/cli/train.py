@@ -2,11 +2,11 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from fairshelf.errors import ConflictError
-from fairshelf.jobs.trainer_link import Trainer, start_trainer
+from fairshelf.common.errors import ConflictError
+from fairshelf.jobs.trainer_client import TrainerClient, start_trainer
 
 if TYPE_CHECKING:
-    from fairshelf.settings import Settings
+    from fairshelf.common.settings import Settings
     from fairshelf_model.config import TrainingConfig
 
 Preset = Annotated[
@@ -26,11 +26,11 @@ def train(preset: Preset = "default", seed: Seed = 0, config: Config = "{}") -> 
         run_training(load_settings(), trainer, training_config(preset, seed, config))
 
 
-def run_training(settings: "Settings", trainer: Trainer, config: "TrainingConfig") -> None:
-    from fairshelf.bundles import Bundles
+def run_training(settings: "Settings", trainer: TrainerClient, config: "TrainingConfig") -> None:
+    from fairshelf.bundles.repository import Bundles
     from fairshelf.cli.common import progress_bar
-    from fairshelf.jobs.running import run_here
-    from fairshelf.jobs.training import train_and_publish
+    from fairshelf.jobs.heartbeat import run_here
+    from fairshelf.jobs.pipeline import train_and_publish
     from fairshelf.store.migrations import open_database
     from fairshelf_model.report import Report
 

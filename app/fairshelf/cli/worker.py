@@ -3,10 +3,10 @@ def worker() -> None:
     import threading
     from logging.config import dictConfig
 
-    from fairshelf import logs
     from fairshelf.cli.common import load_settings
+    from fairshelf.common import logs
+    from fairshelf.common.subprocesses import exit_on_sigterm
     from fairshelf.jobs.worker import worker_in_background
-    from fairshelf.processes import exit_on_sigterm
     from fairshelf.store.migrations import open_database
 
     exit_on_sigterm()

@@ -1,9 +1,9 @@
 from starlette.routing import BaseRoute, Mount
 from starlette.staticfiles import StaticFiles
 
-from fairshelf.console import operating, reading, shelving, signing_in
+from fairshelf.console import books, login, models, overview, ratings, readers, try_it
 
 ROUTES: list[BaseRoute] = [
-    *(route for module in (signing_in, operating, reading, shelving) for route in module.ROUTES),
+    *(route for page in (login, overview, models, readers, try_it, books, ratings) for route in page.ROUTES),
     Mount("/console/static", StaticFiles(packages=[("fairshelf.console", "static")])),
 ]

@@ -1,20 +1,17 @@
 """Who is signed in. A session is a row in the store, named by a cookie that is signed with an admin key."""
 
 import hmac
-import secrets
 
-from fairshelf.keys import Access
+from fairshelf.common.keys import Access
+from fairshelf.operations import sessions
 from fairshelf.serving.service import Service
-from fairshelf.store import sessions
 
 COOKIE = "fairshelf_session"
 SECONDS = 8 * 3600
 
 
 def open_session(service: Service) -> str:
-    session_id = secrets.token_hex(16)
-    with service.database.write() as connection:
-        sessions.add(connection, session_id, SECONDS)
+    session_id = sessions.begin(service, SECONDS)
     return f"{session_id}.{_signature(service.keys.of(Access.ADMIN)[0], session_id)}"
 
 
@@ -22,12 +19,11 @@ async def is_valid(service: Service, session: str) -> bool:
     """Withdrawing an admin key ends the sessions that it signed."""
     session_id, _, signature = session.rpartition(".")
     signed = any(matches(signature, _signature(key, session_id)) for key in service.keys.of(Access.ADMIN))
-    return signed and await service.read(sessions.is_open, session_id)
+    return signed and await sessions.is_open(service, session_id)
 
 
 def end_session(service: Service, session: str) -> None:
-    with service.database.write() as connection:
-        sessions.remove(connection, session.rpartition(".")[0])
+    sessions.end(service, session.rpartition(".")[0])
 
 
 def form_token(session: str) -> str:

@@ -14,9 +14,16 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 from starlette.routing import Route
 
-from fairshelf import clock
+from fairshelf.common import clock
+from fairshelf.common.errors import (
+    FairshelfError,
+    ForbiddenError,
+    IncompleteError,
+    InvalidError,
+    TooLargeError,
+    explain,
+)
 from fairshelf.console import plots, session
-from fairshelf.errors import FairshelfError, ForbiddenError, IncompleteError, InvalidError, TooLargeError, explain
 from fairshelf.serving.service import Service
 
 # Covers are wherever the catalogue says; nothing else comes from outside.
@@ -31,6 +38,7 @@ _MOST_UPLOAD_BYTES = 100 * 2**20
 _MOST_FORM_BYTES = 2**20
 _MOST_OPEN_FORM_BYTES = 2**16
 _MOST_FIELDS = 100
+_FILTERS = ("age", "genre", "q", "next_in_series")
 _MOST_PART_BYTES = 2**16
 
 _templates = jinja2.Environment(
@@ -66,14 +74,24 @@ class Visit:
         value = self.form.get(name, "")
         return value.strip() if isinstance(value, str) else ""
 
+    @property
+    def root(self) -> str:
+        """The console's path, behind any prefix."""
+        return f"{self.request.scope.get('root_path', '')}/console"
+
+    def list_filters(self) -> dict[str, Any]:
+        given: dict[str, Any] = {name: value for name in _FILTERS if (value := self.query.get(name, "").strip())}
+        return given | {"explain": True} | ({"genre": [given["genre"]]} if "genre" in given else {})
+
+    def go_to(self, path: str) -> Response:
+        return RedirectResponse(self.root + path, 303)
+
     def render(self, template: str, status: int = 200, **values: Any) -> Response:
         token = session.form_token(self.request.cookies.get(session.COOKIE, ""))
-        page = _templates.get_template(f"{template}.html").render(values, page=template, token=token, query=self.query)
+        page = _templates.get_template(f"{template}.html").render(
+            values, page=template, token=token, query=self.query, root=self.root
+        )
         return HTMLResponse(page, status)
-
-
-def go_to(path: str) -> Response:
-    return RedirectResponse(f"/console{path}", 303)
 
 
 async def _read_form(request: Request, is_open: bool) -> FormData:
@@ -97,7 +115,7 @@ def route(path: str, view: Callable[[Visit], Response], method: str = "GET", is_
         cookie = request.cookies.get(session.COOKIE, "")
         try:
             if not is_open and not await session.is_valid(visit.service, cookie):
-                return go_to("/login")
+                return visit.go_to("/login")
             if method == "POST":
                 visit = Visit(visit.service, request, await _read_form(request, is_open))
                 if not is_open and not session.matches(visit.field("token"), session.form_token(cookie)):

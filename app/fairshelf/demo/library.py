@@ -5,12 +5,12 @@ from importlib.resources import files
 import numpy as np
 import polars as pl
 
+from fairshelf.common.settings import Settings
 from fairshelf.demo.simulator import Habits, Simulation, simulate
-from fairshelf.files.books import import_books
-from fairshelf.files.interactions import import_interactions
-from fairshelf.files.options import ImportOptions
-from fairshelf.files.writing import Observer
-from fairshelf.settings import Settings
+from fairshelf.imports.books.importer import import_books
+from fairshelf.imports.chunks import Observer
+from fairshelf.imports.interactions.importer import import_interactions
+from fairshelf.imports.options import ImportOptions
 from fairshelf.store.migrations import open_database
 
 EXAMPLE_BOOK = "because-of-winn-dixie"

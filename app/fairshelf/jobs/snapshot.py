@@ -4,14 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairshelf.errors import ConflictError
-from fairshelf.knowledge import build_graphs
-from fairshelf.records import Book
+from fairshelf.common.errors import ConflictError
+from fairshelf.domain.knowledge_graph import build_graphs
+from fairshelf.domain.records import Book
+from fairshelf.domain.works import by_work, most_read_editions
 from fairshelf.store import anonymous, books, histories, sql, triples
 from fairshelf.store.database import Database
 from fairshelf.store.schema import readers
 from fairshelf.store.state import read_state
-from fairshelf.works import by_work, most_read_editions
 from fairshelf_model.library import Library
 
 

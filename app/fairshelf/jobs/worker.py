@@ -9,10 +9,10 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from fairshelf import clock
-from fairshelf.errors import UnavailableError
-from fairshelf.processes import spawn
-from fairshelf.settings import Settings
+from fairshelf.common import clock
+from fairshelf.common.errors import UnavailableError
+from fairshelf.common.settings import Settings
+from fairshelf.common.subprocesses import spawn
 from fairshelf.store import jobs, models, sql
 from fairshelf.store.database import Database
 from fairshelf.store.jobs import Job
@@ -95,7 +95,7 @@ def _claim(database: Database) -> Job | None:
 
 def _run(settings: Settings, database: Database, job: Job, stop: threading.Event) -> None:
     log.info("Job %s started", job.job_id)
-    with spawn("fairshelf.jobs.process") as child:
+    with spawn("fairshelf.jobs.job_main") as child:
         child.send((settings, job))
         while child.process.poll() is None and not stop.wait(_SECONDS_BETWEEN_LOOKS):
             with suppress(UnavailableError), database.read() as connection:

@@ -6,28 +6,24 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from fairshelf import provenance
-from fairshelf.ages import Ages
-from fairshelf.errors import ConflictError, quoted
-from fairshelf.provenance import AGE_FIELDS, Fields
-from fairshelf.records import Book, Status
+from fairshelf.common.errors import ConflictError, quoted
+from fairshelf.domain import provenance
+from fairshelf.domain.ages import Ages
+from fairshelf.domain.provenance import AGE_FIELDS, Fields
+from fairshelf.domain.records import Book, Status
 from fairshelf.serving.service import Service
 from fairshelf.store import books, editions
-from fairshelf.store.books import Outcome
+from fairshelf.store.books import Outcome as Outcome
 
 
-def describe(connection: sa.Connection, book_id: str) -> dict[str, Any]:
-    """A book as the API gives it."""
-    book = books.get(connection, book_id)
-    group = sorted(books.editions_of(connection, [book.work]), key=lambda edition: edition.key != book.work)
-    ids = [edition.book_id for edition in group if edition.status != Status.JOINED]
-    return books.fields_of(book) | {"editions": ids, "corrected": provenance.corrected_fields(book)}
+async def get(service: Service, book_id: str) -> dict[str, Any]:
+    return await service.read(_described, book_id)
 
 
 def replace(service: Service, book_id: str, fields: Fields) -> dict[str, Any]:
     with service.editing() as connection:
         _revise(connection, {book_id: partial(provenance.replaced, fields=fields)})
-        return describe(connection, book_id)
+        return _described(connection, book_id)
 
 
 def load(service: Service, fields_by_id: Mapping[str, Fields]) -> Outcome:
@@ -54,7 +50,7 @@ def correct(service: Service, book_id: str, fields: Fields, seen: Fields | None 
                 "Reload it, and make your change again."
             )
         _correct(connection, {book.book_id: fields})
-        return describe(connection, book.book_id)
+        return _described(connection, book.book_id)
 
 
 def correct_all(service: Service, fields_by_id: Mapping[str, Fields]) -> Outcome:
@@ -70,7 +66,7 @@ def withdraw_corrections(service: Service, book_id: str, names: Sequence[str]) -
         book = books.get(connection, book_id)
         revision = partial(provenance.uncorrected, names=list(names) or provenance.corrected_fields(book))
         _revise(connection, {book.book_id: revision}, describes=False)
-        return describe(connection, book.book_id)
+        return _described(connection, book.book_id)
 
 
 def delete(service: Service, book_ids: Sequence[str], with_interactions: bool) -> None:
@@ -81,13 +77,13 @@ def delete(service: Service, book_ids: Sequence[str], with_interactions: bool) -
 def merge(service: Service, book_id: str, others: Sequence[str]) -> dict[str, Any]:
     with service.editing() as connection:
         editions.merge(connection, book_id, others)
-        return describe(connection, book_id)
+        return _described(connection, book_id)
 
 
 def split(service: Service, book_id: str) -> dict[str, Any]:
     with service.editing() as connection:
         editions.split(connection, book_id)
-        return describe(connection, book_id)
+        return _described(connection, book_id)
 
 
 def _correct(connection: sa.Connection, fields_by_id: Mapping[str, Fields]) -> Outcome:
@@ -101,3 +97,11 @@ def _revise(
     outcome = books.revise(connection, revisions, describes)
     editions.join_early_isbns(connection, editions.early_isbns(connection, list(revisions)))
     return outcome
+
+
+def _described(connection: sa.Connection, book_id: str) -> dict[str, Any]:
+    """A book as the API gives it."""
+    book = books.get(connection, book_id)
+    group = sorted(books.editions_of(connection, [book.work]), key=lambda edition: edition.key != book.work)
+    ids = [edition.book_id for edition in group if edition.status != Status.JOINED]
+    return books.fields_of(book) | {"editions": ids, "corrected": provenance.corrected_fields(book)}

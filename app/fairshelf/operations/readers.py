@@ -1,7 +1,70 @@
-"""Changing what is held on a reader."""
+"""Reading and changing what is held on a reader."""
 
+from collections.abc import Sequence
+from typing import Any
+
+from fairshelf.domain.records import Interaction, Profile
 from fairshelf.serving.service import Service
-from fairshelf.store import anonymous, jobs, readers
+from fairshelf.store import anonymous, books, counts, histories, interactions, jobs, readers
+from fairshelf.store.histories import Entry as Entry
+
+
+async def record(service: Service, events: Sequence[Interaction], keep_unknown: bool) -> int:
+    """Stores all of the events or none, and gives the number accepted."""
+    outcome = await service.record(interactions.Post(events, keep_unknown))
+    if isinstance(outcome, Exception):
+        raise outcome
+    return outcome
+
+
+def history(service: Service, user_id: str, count: int, after: tuple[int, int] | None = None) -> list[Entry]:
+    with service.database.read() as connection:
+        return histories.entries_of(connection, user_id, count, after)
+
+
+def history_with_book(service: Service, user_id: str, book_id: str) -> list[Entry]:
+    """With any edition of the book."""
+    with service.database.snapshot() as connection:
+        editions = {book.key for book in books.editions_of(connection, [books.get(connection, book_id).work])}
+        return [entry for entry in histories.entries_of(connection, user_id) if entry.book in editions]
+
+
+def remove_history(service: Service, user_id: str, book_id: str | None) -> None:
+    """With any edition of the book, or with every book if it is None."""
+    with service.database.write() as connection:
+        interactions.remove(connection, user_id, book_id)
+
+
+async def profile(service: Service, user_id: str) -> Profile:
+    return await service.read(readers.get_profile, user_id)
+
+
+def set_profile(service: Service, user_id: str, fields: dict[str, Any]) -> Profile:
+    """A birth year that is left out stays, so that an app which knows nothing of it can't lift a child's limit."""
+    with service.database.write() as connection:
+        readers.enrol(connection, [user_id])
+        new = Profile.model_validate({"birth_year": readers.get_profile(connection, user_id).birth_year} | fields)
+        readers.set_profile(connection, user_id, new)
+    return new
+
+
+def everything_held(service: Service, user_id: str) -> tuple[Profile, list[Entry]]:
+    with service.database.snapshot() as connection:
+        return readers.get_profile(connection, user_id), histories.entries_of(connection, user_id)
+
+
+def look_up(service: Service, user_id: str) -> histories.Reader:
+    """For a caller in a thread. It also catches up with the store, so that the view has all of the reader's books."""
+    with service.database.snapshot() as connection:
+        readers.get_profile(connection, user_id)
+        (reader,) = histories.of_users(connection, [user_id])
+    service.live.follow_data()
+    return reader
+
+
+def recently_active(service: Service, count: int) -> list[str]:
+    with service.database.read() as connection:
+        return counts.recent_readers(connection, count)
 
 
 def erase(service: Service, user_id: str) -> None:

@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import Field
 from typing_extensions import TypedDict
 
-from fairshelf.serving.live import View
+from fairshelf.serving.state.view import View
 from fairshelf.store.histories import Reader
 from fairshelf_model.ratings.estimator import ReaderEstimate
 
@@ -68,9 +68,9 @@ class Suspect(TypedDict):
 
 def book_rating(view: View, row: int) -> BookRating:
     model = view.model
-    summary = model.ledger.of_book(view.catalogue.work_of[row])
+    summary = model.live_scores.of_book(view.catalogue.work_of[row])
     if 0 < summary["count"] < view.fewest_ratings:
-        summary = model.ledger.as_unrated(view.catalogue.work_of[row])
+        summary = model.live_scores.as_unrated(view.catalogue.work_of[row])
     count, quality = int(summary["count"]), _stars(summary["quality"])
     raw, corrected, weighted = (_stars(summary[name]) for name in ("raw_mean", "corrected_mean", "vote_mean"))
     adjustments = Adjustments(
@@ -115,7 +115,7 @@ def predicted_rating(view: View, user_id: str, reader: Reader, row: int) -> Pred
     model, work = view.model, view.catalogue.work_of[row : row + 1]
     ratings = view.catalogue.by_work(reader.history).ratings()
     own = ratings.books == work
-    (predicted,) = model.trained.ratings.predict(ratings[~own], work, model.ledger.of_books(work)["level"])
+    (predicted,) = model.trained.ratings.predict(ratings[~own], work, model.live_scores.of_books(work)["level"])
     return {
         "user_id": user_id,
         "book_id": view.catalogue.books[row].book_id,
@@ -127,7 +127,7 @@ def predicted_rating(view: View, user_id: str, reader: Reader, row: int) -> Pred
 
 def suspects(view: View, count: int) -> list[Suspect]:
     """The books with the most ratings set aside."""
-    summaries = view.model.ledger.summaries[: len(view.catalogue.books)]
+    summaries = view.model.live_scores.summaries[: len(view.catalogue.books)]
     set_aside = summaries["discounted"].sum(1)
     rows = np.flatnonzero(set_aside >= np.maximum(_SUSPECT_VOTES, _SUSPECT_SHARE * summaries["count"]))
     return [

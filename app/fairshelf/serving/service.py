@@ -8,18 +8,18 @@ from typing import Concatenate, ParamSpec, TypeVar
 
 import sqlalchemy as sa
 
-from fairshelf.bundles import Bundles
-from fairshelf.errors import FairshelfError, InvalidError, UnavailableError
-from fairshelf.keys import Access, Keys
+from fairshelf.bundles.repository import Bundles
+from fairshelf.common.errors import FairshelfError, InvalidError, UnavailableError
+from fairshelf.common.keys import Access, Keys
+from fairshelf.common.settings import Settings
 from fairshelf.serving.batcher import Batcher, take_turns
-from fairshelf.serving.live import Live, View
-from fairshelf.settings import Settings
+from fairshelf.serving.state.follower import StoreFollower
+from fairshelf.serving.state.view import View
 from fairshelf.store import histories, interactions
 from fairshelf.store.database import SECONDS_FOR_REQUESTS
 from fairshelf.store.histories import NOBODY, Reader
 from fairshelf.store.log_clearing import LogClearer
 from fairshelf.store.migrations import open_database
-from fairshelf.store.models import ModelRow
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -32,7 +32,7 @@ class Service:
         self.database = open_database(settings, SECONDS_FOR_REQUESTS)
         self.log = LogClearer(self.database)
         self.bundles = Bundles(settings)
-        self.live = Live(self.database, self.bundles)
+        self.live = StoreFollower(self.database, self.bundles)
         self.record = Batcher(self._record)
         """Concurrent posts share one commit, and none is answered before it is durable."""
         self._check_writable = Batcher(self._writable)
@@ -69,11 +69,6 @@ class Service:
     async def check_writable(self) -> None:
         """Concurrent checks share one, so that they can't use up the threads while the write lock is stuck."""
         await self._check_writable(None)
-
-    def activate(self, version: str | None) -> ModelRow:
-        row = self.bundles.activate(self.database, version)
-        self.live.follow_model()
-        return row
 
     @contextmanager
     def editing(self) -> Iterator[sa.Connection]:

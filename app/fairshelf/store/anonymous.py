@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import sqlalchemy as sa
 
-from fairshelf import clock
-from fairshelf.clock import UNDATED
+from fairshelf.common import clock
+from fairshelf.common.clock import UNDATED
 from fairshelf.store import readers, sql
 from fairshelf.store.schema import anonymous_loans, anonymous_patrons, interactions
 from fairshelf.store.state import next_change

@@ -4,14 +4,15 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 from operator import itemgetter
-from typing import Any
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from fairshelf import clock
-from fairshelf.errors import NotFoundError
-from fairshelf.isbns import core, valid_isbn
-from fairshelf.records import LIST_FIELDS, LIST_SEPARATOR, Book, BookFields, Status
+from fairshelf.common import clock
+from fairshelf.common.errors import NotFoundError
+from fairshelf.domain.book_ids import IsbnReader, resolve
+from fairshelf.domain.isbns import core, valid_isbn
+from fairshelf.domain.records import LIST_FIELDS, LIST_SEPARATOR, Book, BookFields, Status
 from fairshelf.store import sql
 from fairshelf.store.schema import books, isbns, state
 from fairshelf.store.state import next_change, read_state
@@ -55,24 +56,27 @@ def by_key(connection: sa.Connection, keys: Sequence[int]) -> list[Book]:
     return [book for batch in sql.batches(keys) for book in _read(connection, _SELECT.where(books.c.key.in_(batch)))]
 
 
-def keys_of(connection: sa.Connection, book_ids: Sequence[str], by_isbn: bool = True) -> dict[str, int]:
-    """Of those that are in the catalogue. An exact id wins over a spelling of an ISBN."""
-
-    query = sa.select(books.c.book_id, books.c.key).where(_IS_DESCRIBED)
-    keys: dict[str, int] = dict(sql.where_in(connection, query, books.c.book_id, book_ids))
-    if by_isbn and (
-        cores := {text: core(isbn) for text in book_ids if text not in keys and (isbn := valid_isbn(text))}
-    ):
-        first = (
-            sa.select(isbns.c.core, sa.func.min(isbns.c.book)).join(books).where(_IS_DESCRIBED).group_by(isbns.c.core)
-        )
-        found = dict(sql.where_in(connection, first, isbns.c.core, list(cores.values())))
-        keys |= {text: found[number] for text, number in cores.items() if number in found}
-    return keys
+class BookRef(NamedTuple):
+    key: int
+    book_id: str
+    status: int
 
 
-def ids_of(connection: sa.Connection, keys: Sequence[int]) -> dict[int, str]:
-    return dict(sql.where_in(connection, sa.select(books.c.key, books.c.book_id), books.c.key, keys))
+def find(connection: sa.Connection, texts: Sequence[str], read_isbn: IsbnReader = valid_isbn) -> dict[str, BookRef]:
+    """The book that each text names, by its id or its ISBN. A text that names none is left out."""
+    query = sa.select(*books.c[BookRef._fields])
+    with_id = {row[1]: BookRef(*row) for row in sql.where_in(connection, query, books.c.book_id, texts)}
+    described = {text for text, book in with_id.items() if book.status == Status.DESCRIBED}
+    cores = [core(isbn) for text in texts if text not in described and (isbn := read_isbn(text))]
+    # The oldest book with an ISBN comes last, and so is the one that is kept.
+    query = query.add_columns(isbns.c.core).join(isbns).where(_IS_DESCRIBED).order_by(books.c.key.desc())
+    with_isbn = {row[-1]: BookRef(*row[:-1]) for row in sql.where_in(connection, query, isbns.c.core, cores)}
+    return {text: book for text in texts if (book := resolve(text, with_id.get(text), with_isbn.get, read_isbn))}
+
+
+def keys_of(connection: sa.Connection, texts: Sequence[str]) -> dict[str, int]:
+    """Like `find`, for the books that the catalogue describes."""
+    return {text: book.key for text, book in find(connection, texts).items() if book.status == Status.DESCRIBED}
 
 
 def titles_of(connection: sa.Connection, book_ids: Sequence[str]) -> dict[str, str]:
@@ -86,14 +90,9 @@ def shown_ids(connection: sa.Connection, status: Status) -> list[str]:
 
 def get(connection: sa.Connection, book_id: str) -> Book:
     """By its id or its ISBN."""
-    exact = by_id(connection, [book_id]).get(book_id)
-    if exact and exact.status == Status.DESCRIBED:
-        return exact
-    if (key := keys_of(connection, [book_id]).get(book_id)) is not None:
-        return by_key(connection, [key])[0]
-    if exact and exact.status == Status.MENTIONED:
-        return exact
-    raise NotFoundError(f"There is no book {book_id!r}.")
+    if (book := find(connection, [book_id]).get(book_id)) is None:
+        raise NotFoundError(f"There is no book {book_id!r}.")
+    return by_key(connection, [book.key])[0]
 
 
 def editions_of(connection: sa.Connection, works: Sequence[int]) -> list[Book]:

@@ -11,8 +11,8 @@ from typing import Any, Protocol
 import sqlalchemy as sa
 from sqlalchemy.dialects import sqlite
 
-from fairshelf.errors import FairshelfError, InvalidError, UnavailableError
-from fairshelf.settings import Settings
+from fairshelf.common.errors import FairshelfError, InvalidError, UnavailableError
+from fairshelf.common.settings import Settings
 from fairshelf.store.erasures import Erasures
 from fairshelf.store.schema import state
 from fairshelf.store.sqlite import Sqlite

@@ -5,8 +5,8 @@ from operator import attrgetter
 
 import sqlalchemy as sa
 
-from fairshelf.errors import ConflictError
-from fairshelf.records import Book, Status
+from fairshelf.common.errors import ConflictError
+from fairshelf.domain.records import Book, Status
 from fairshelf.store import anonymous, books, interactions, readers, schema, sql
 
 

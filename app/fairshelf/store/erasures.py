@@ -12,11 +12,11 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from fairshelf import clock
-from fairshelf.errors import ConflictError
-from fairshelf.keys import Access, Keys
-from fairshelf.records import ZONELESS_TOLERANCE
-from fairshelf.settings import Settings
+from fairshelf.common import clock
+from fairshelf.common.errors import ConflictError
+from fairshelf.common.keys import Access, Keys
+from fairshelf.common.settings import Settings
+from fairshelf.domain.records import ZONELESS_TOLERANCE
 from fairshelf.store import sql
 from fairshelf.store.schema import erasures, state
 

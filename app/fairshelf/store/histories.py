@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import sqlalchemy as sa
 
-from fairshelf import clock
-from fairshelf.clock import UNDATED
-from fairshelf.records import Profile
+from fairshelf.common import clock
+from fairshelf.common.clock import UNDATED
+from fairshelf.domain.records import Profile
 from fairshelf.store import sql
 from fairshelf.store.database import Database
 from fairshelf.store.readers import key_ranges

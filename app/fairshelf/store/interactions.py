@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from fairshelf import clock
-from fairshelf.clock import UNDATED
-from fairshelf.errors import InvalidError, quoted
-from fairshelf.records import KINDS, Interaction
+from fairshelf.common import clock
+from fairshelf.common.clock import UNDATED
+from fairshelf.common.errors import InvalidError, quoted
+from fairshelf.domain.records import KINDS, Interaction
 from fairshelf.store import anonymous, books, readers, schema, sql
 from fairshelf.store.books import Outcome
 from fairshelf.store.erasures import ZONELESS_MARGIN, Erasures

@@ -10,8 +10,8 @@ from typing import Any, Literal, NamedTuple
 
 import sqlalchemy as sa
 
-from fairshelf import clock
-from fairshelf.errors import ConflictError, NotFoundError
+from fairshelf.common import clock
+from fairshelf.common.errors import ConflictError, NotFoundError
 from fairshelf.store import sql
 from fairshelf.store.schema import jobs, uploads
 

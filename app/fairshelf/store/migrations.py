@@ -2,8 +2,8 @@
 
 import sqlalchemy as sa
 
-from fairshelf.errors import ConflictError
-from fairshelf.settings import Settings
+from fairshelf.common.errors import ConflictError
+from fairshelf.common.settings import Settings
 from fairshelf.store.database import SCHEMA, SECONDS_FOR_COMMANDS, Database
 from fairshelf.store.schema import metadata
 

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from fairshelf.errors import NotFoundError
+from fairshelf.common.errors import NotFoundError
 from fairshelf.store.schema import models, state
 from fairshelf.store.state import read_state
 

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from psycopg import errors
 from psycopg.conninfo import conninfo_to_dict
 
-from fairshelf.errors import FairshelfError, InvalidError, UnavailableError
+from fairshelf.common.errors import FairshelfError, InvalidError, UnavailableError
 
 _WRITE_LOCK = 0x6661_6972
 _SECONDS_TO_CONNECT = 3

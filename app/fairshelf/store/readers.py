@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 import sqlalchemy as sa
 
-from fairshelf import clock
-from fairshelf.errors import NotFoundError
-from fairshelf.records import CLOCK_TOLERANCE, Profile
+from fairshelf.common import clock
+from fairshelf.common.errors import NotFoundError
+from fairshelf.domain.records import CLOCK_TOLERANCE, Profile
 from fairshelf.store import sql
 from fairshelf.store.schema import interactions, readers
 from fairshelf.store.state import next_change
@@ -44,7 +44,7 @@ def set_profile(connection: sa.Connection, user_id: str, profile: Profile) -> No
 def get_profile(connection: sa.Connection, user_id: str) -> Profile:
     row = connection.execute(sa.select(readers.c.profile).where(readers.c.user_id == user_id)).first()
     if row is None:
-        raise NotFoundError(f"There is no reader {user_id!r}.")
+        raise NotFoundError(f"There is no reader {user_id!r}. Ids must match exactly.")
     return Profile.model_validate_json(row.profile or "{}")
 
 

@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-from fairshelf import clock
+from fairshelf.common import clock
 from fairshelf.store import sql
 from fairshelf.store.schema import sessions
 

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 
-from fairshelf import clock
+from fairshelf.common import clock
 
 T = TypeVar("T")
 Rows = Sequence[Sequence[Any]]

@@ -9,8 +9,8 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from fairshelf.errors import FairshelfError, UnavailableError
-from fairshelf.locks import lock_file
+from fairshelf.common.errors import FairshelfError, UnavailableError
+from fairshelf.common.locks import lock_file
 
 _PRAGMAS = (
     "journal_mode = WAL",

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from fairshelf import clock
+from fairshelf.common import clock
 from fairshelf.store.schema import state
 
 

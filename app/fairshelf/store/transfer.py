@@ -6,7 +6,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from fairshelf.errors import ConflictError
+from fairshelf.common.errors import ConflictError
 from fairshelf.store import migrations, schema
 
 _ROWS_AT_ONCE = 200_000

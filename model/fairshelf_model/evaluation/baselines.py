@@ -6,26 +6,26 @@ import numpy as np
 from scipy import sparse
 
 from fairshelf_model.arrays import Floats, Ints
-from fairshelf_model.recommender.likes import Likes
+from fairshelf_model.recommender.interaction_matrix import InteractionMatrix
 
 Baseline = Callable[[Ints], Floats]
 
 _POPULARITY_DAMPING = 0.3
 
 
-def popularity(likes: Likes) -> Baseline:
-    return lambda _: likes.book_sizes.astype(np.float32)
+def popularity(matrix: InteractionMatrix) -> Baseline:
+    return lambda _: matrix.book_sizes.astype(np.float32)
 
 
-def item_knn(likes: Likes) -> Baseline:
+def item_knn(matrix: InteractionMatrix) -> Baseline:
     """Degree-normalised co-reading, with every neighbour kept."""
-    reads = likes.matrix().sign()
-    book_sizes, reader_sizes = np.maximum(likes.book_sizes, 1), np.maximum(likes.reader_sizes, 1)
+    reads = matrix.matrix().sign()
+    book_sizes, reader_sizes = np.maximum(matrix.book_sizes, 1), np.maximum(matrix.reader_sizes, 1)
     readers_of = (reads * book_sizes**-0.5).T.tocsr()
     books_of = (reads * book_sizes**-_POPULARITY_DAMPING * reader_sizes[:, None] ** -0.5).tocsr()
 
     def score(books: Ints) -> Floats:
-        history = sparse.csr_array((np.ones(len(books)), books, [0, len(books)]), shape=(1, likes.shape[1]))
+        history = sparse.csr_array((np.ones(len(books)), books, [0, len(books)]), shape=(1, matrix.shape[1]))
         scores: Floats = (history @ readers_of @ books_of).toarray()[0].astype(np.float32)
         return scores
 

@@ -9,9 +9,9 @@ from fairshelf_model.config import Frozen
 from fairshelf_model.evaluation import baselines
 from fairshelf_model.evaluation.metrics import Estimate, bands, coverage, popularity_skew, ranking_quality
 from fairshelf_model.library import Interactions, Progress
-from fairshelf_model.recommender.feedback import LIKED, liking
-from fairshelf_model.recommender.largest import largest
-from fairshelf_model.recommender.likes import Likes
+from fairshelf_model.recommender.feedback import LIKED, feedback_weights
+from fairshelf_model.recommender.interaction_matrix import InteractionMatrix
+from fairshelf_model.top_k import top_k
 
 Lister = Callable[[int, Interactions, int], Ints]
 """From a reader, their history and a length to their list."""
@@ -42,27 +42,29 @@ class RankingResult(Frozen):
 
 def wanted(held_out: Interactions) -> Interactions:
     """What a list should have offered: books that the reader then read or wanted, and didn't dislike."""
-    return held_out[liking(held_out, 0) > LIKED]
+    return held_out[feedback_weights(held_out, 0) > LIKED]
 
 
 def evaluate_ranking(
     ours: Lister, known: Interactions, targets: Interactions, readers: Ints, listed: Mask, n: int, progress: Progress
 ) -> RankingResult:
-    likes = Likes.of(known, liking(known, 0), (int(max(known.readers.max(initial=0), readers.max())) + 1, len(listed)))
+    matrix = InteractionMatrix.of(
+        known, feedback_weights(known, 0), (int(max(known.readers.max(initial=0), readers.max())) + 1, len(listed))
+    )
 
     def lister(baseline: baselines.Baseline) -> Lister:
         def make_list(reader: int, history: Interactions, count: int) -> Ints:
-            scores = np.where(listed, baseline(likes.of_reader(reader).books), np.float32(-np.inf))
+            scores = np.where(listed, baseline(matrix.of_reader(reader).books), np.float32(-np.inf))
             scores[history.had()] = -np.inf
-            best = largest(scores, count)
+            best = top_k(scores, count)
             return best[np.lexsort((best, -scores[best]))]
 
         return make_list
 
     listers = {
         "fairshelf": ours,
-        "item-kNN": lister(baselines.item_knn(likes)),
-        "popularity": lister(baselines.popularity(likes)),
+        "item-kNN": lister(baselines.item_knn(matrix)),
+        "popularity": lister(baselines.popularity(matrix)),
     }
     histories = [known.of_reader(reader) for reader in readers]
     books = [targets.of_reader(reader).books for reader in readers]
@@ -75,7 +77,7 @@ def evaluate_ranking(
             recall=Estimate.mean_of(recall),
             ndcg=Estimate.mean_of(ndcg),
             coverage=coverage(lists, max(int(listed.sum()), 1)),
-            popularity_skew=popularity_skew(lists, likes.popularity),
+            popularity_skew=popularity_skew(lists, matrix.popularity),
             by_history=[
                 Band(
                     history=label,

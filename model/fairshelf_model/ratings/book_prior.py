@@ -7,11 +7,11 @@ import numpy as np
 
 from fairshelf_model.arrays import Floats, Mask, rank_within, sum_by
 from fairshelf_model.library import KnowledgeGraph, Ratings
-from fairshelf_model.ratings.books import Scores
-from fairshelf_model.ratings.learning import fit_prior, true_variance
+from fairshelf_model.ratings.book_scores import Scores
+from fairshelf_model.ratings.head_training import fit_prior, true_variance
 from fairshelf_model.ratings.raters import Votes, group_by_reader
-from fairshelf_model.ratings.tally import Tally
 from fairshelf_model.ratings.trait_prior import fit_trait_prior
+from fairshelf_model.ratings.vote_sums import VoteSums
 
 _DAMPING_RATERS = 5
 _TRAIT_INPUTS = 3
@@ -57,9 +57,11 @@ def fit_book_prior(
     def inputs(visible: Mask) -> Floats:
         columns = [3 * by_traits.shift, 20 * by_traits.unknown, 20 * by_traits.known]
         if convolution:
-            heard = sum_by(ratings.books, visible, len(sizes)) + _DAMPING_RATERS
-            columns += [reach, _DAMPING_RATERS / heard]
-            columns += [sum_by(ratings.books, visible * (sent - sent.mean()), len(sizes)) / heard for sent in messages]
+            degrees = sum_by(ratings.books, visible, len(sizes)) + _DAMPING_RATERS
+            columns += [reach, _DAMPING_RATERS / degrees]
+            columns += [
+                sum_by(ratings.books, visible * (sent - sent.mean()), len(sizes)) / degrees for sent in messages
+            ]
         return np.column_stack(columns)
 
     # A prior matters where raters are few, and can be checked only where they are many. So the
@@ -88,7 +90,7 @@ def fit_book_prior(
 
 
 def natural_audience(
-    ratings: Ratings, traits: KnowledgeGraph, tally: Tally, taste_variance: float, random: np.random.Generator
+    ratings: Ratings, traits: KnowledgeGraph, vote_sums: VoteSums, taste_variance: float, random: np.random.Generator
 ) -> Floats:
     """The part of a book's raters' apparent bias that its score keeps.
 
@@ -96,10 +98,10 @@ def natural_audience(
     like it: only outsiders say otherwise, and they have tastes too. So the bias that a book's traits
     and neighbours predict is kept, as far as the taste measured in this library could account for it, and no further.
     """
-    counts = tally.counts.sum((1, 2))
+    counts = vote_sums.counts.sum((1, 2))
     if taste_variance <= 0:
         return np.zeros(len(counts))
-    bias = (tally.totals[:, 0] - tally.totals[:, 1]) / np.maximum(counts, 1)
+    bias = (vote_sums.totals[:, 0] - vote_sums.totals[:, 1]) / np.maximum(counts, 1)
     precision = counts / _BIAS_VARIANCE
     weights = counts / (counts + _DAMPING_RATERS)
     bias -= np.average(bias, weights=weights)

@@ -7,11 +7,11 @@ import numpy as np
 
 from fairshelf_model.arrays import Floats, Ints
 from fairshelf_model.library import Ratings
-from fairshelf_model.ratings.books import BookModel
+from fairshelf_model.ratings.book_scores import BookScoreModel
 from fairshelf_model.ratings.heads import TasteHead
 from fairshelf_model.ratings.raters import RaterModel
 from fairshelf_model.ratings.summary import INTERVAL_DEVIATIONS, Summaries
-from fairshelf_model.ratings.tally import Tally
+from fairshelf_model.ratings.vote_sums import VoteSums
 
 
 class ReaderEstimate(NamedTuple):
@@ -28,11 +28,11 @@ class Estimator:
     mean: float
     bias_spread: float
     raters: RaterModel
-    books: BookModel
+    books: BookScoreModel
     taste: TasteHead | None
     counted: Ratings
     """The ratings in the tally, so that one which changes later can be taken out again."""
-    tally: Tally
+    vote_sums: VoteSums
     summaries: Summaries
 
     def reader(self, ratings: Ratings) -> ReaderEstimate:
@@ -47,7 +47,7 @@ class Estimator:
         """The ratings that one reader would probably give; `levels` are those books' live ones."""
         expected = levels + self.reader(ratings).bias
         if self.taste and len(ratings):
-            surprises = self.raters.judge(ratings)[1].corrected - self.raters.features_of(ratings.books)[:, 0]
-            expected += self.taste(ratings.books, surprises - surprises.sum() / (len(ratings) + 1), books)
+            residuals = self.raters.judge(ratings)[1].corrected - self.raters.features_of(ratings.books)[:, 0]
+            expected += self.taste(ratings.books, residuals - residuals.sum() / (len(ratings) + 1), books)
         predicted: Floats = np.clip(expected, 1, 5)
         return predicted

@@ -35,11 +35,11 @@ class Perceptron(NamedTuple):
 
     def __call__(self, inputs: Floats) -> Floats:
         """`inputs` is (nodes, features)."""
-        return perceive(np.ascontiguousarray(inputs, np.float64), self)
+        return forward(np.ascontiguousarray(inputs, np.float64), self)
 
 
 @kernel()
-def perceive(inputs: Floats, network: Perceptron) -> Floats:
+def forward(inputs: Floats, network: Perceptron) -> Floats:
     outputs = np.empty((len(inputs), len(network.output_bias)))
     for node in range(len(inputs)):
         for place, bias in enumerate(network.output_bias):
@@ -66,8 +66,14 @@ class PriorHead:
         return cls(Perceptron(hidden, hidden_bias, output, np.array([0, np.log(variance)], np.float32)))
 
     def __call__(self, inputs: Floats) -> tuple[Floats, Floats]:
-        outputs = self.network(inputs)
-        return outputs[:, 0], np.exp(outputs[:, 1])
+        return prior_of(np.ascontiguousarray(inputs, np.float64), self.network)
+
+
+@kernel()
+def prior_of(inputs: Floats, network: Perceptron) -> tuple[Floats, Floats]:
+    """Each node's prior mean and variance."""
+    outputs = forward(inputs, network)
+    return outputs[:, 0], np.exp(outputs[:, 1])
 
 
 @dataclass(frozen=True)
@@ -79,10 +85,10 @@ class TasteHead:
     reader_network: Perceptron
     book_factors: Floats
 
-    def __call__(self, rated: Ints, surprises: Floats, books: Ints) -> Floats:
+    def __call__(self, rated: Ints, residuals: Floats, books: Ints) -> Floats:
         count = len(self.messages)
         known = rated < count
-        heard = surprises[known] @ self.messages[rated[known]] / np.sqrt(known.sum() + 1)
-        with_taste, without = self.reader_network(np.stack([heard, np.zeros_like(heard)]))
+        pooled = residuals[known] @ self.messages[rated[known]] / np.sqrt(known.sum() + 1)
+        with_taste, without = self.reader_network(np.stack([pooled, np.zeros_like(pooled)]))
         reader = with_taste - without
         return np.where(books < count, self.book_factors[np.minimum(books, count - 1)] @ reader, 0)

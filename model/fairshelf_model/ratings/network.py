@@ -42,11 +42,11 @@ def agreement_loss(prior: Tensor, observed: Tensor, noise_variance: Tensor) -> T
 class TasteNetwork(nn.Module):
     """Eq. 12 and 13: reader and book factors, from one convolution each way over the rating graph."""
 
-    def __init__(self, readers: int, company: Tensor, links: Adjacency, convolution: bool) -> None:
-        """`company` is (books, factors), and alike for books that share raters."""
+    def __init__(self, readers: int, smoothed: Tensor, links: Adjacency, convolution: bool) -> None:
+        """`smoothed` is (books, factors), and alike for books that share raters."""
         super().__init__()
-        self.links, factors = links, company.shape[1]
-        self.book_table = nn.Parameter(0.25 * company)
+        self.links, factors = links, smoothed.shape[1]
+        self.book_table = nn.Parameter(0.25 * smoothed)
         self.trait_table = nn.Parameter(0.1 * torch.randn(len(links.by_column.offsets) - 1, factors))
         self.reader_table = None if convolution else nn.Parameter(0.1 * torch.randn(readers, factors))
         self.reader_network = Dense(factors, factors, factors)
@@ -59,14 +59,14 @@ class TasteNetwork(nn.Module):
     def messages(self) -> Tensor:
         return self.book_table + self.links.to_rows(self.trait_table)
 
-    def forward(self, surprises: Adjacency, book_scale: Tensor) -> tuple[Tensor, Tensor]:
-        """`surprises` holds what bias and quality leave of each visible rating, over the root of its reader's count."""
+    def forward(self, residuals: Adjacency, book_scale: Tensor) -> tuple[Tensor, Tensor]:
+        """`residuals` holds what bias and quality leave of each visible rating, over the root of its reader's count."""
         messages = self.messages()
         if self.reader_table is None:
-            readers = surprises.to_rows(messages)
-            heard_by_books = surprises.to_columns(readers) * book_scale
+            readers = residuals.to_rows(messages)
+            book_messages = residuals.to_columns(readers) * book_scale
         else:
-            readers, heard_by_books = self.reader_table, torch.zeros_like(messages)
+            readers, book_messages = self.reader_table, torch.zeros_like(messages)
         # A reader who has shown no taste is given none.
         reader_factors = self.reader_network(readers) - self.reader_network(torch.zeros_like(readers[:1]))
-        return reader_factors, self.book_network(torch.cat([messages, heard_by_books], 1))
+        return reader_factors, self.book_network(torch.cat([messages, book_messages], 1))

@@ -13,7 +13,7 @@ from fairshelf_model.arrays import Floats, Ints
 from fairshelf_model.constants import VoteConstants
 from fairshelf_model.kernels import kernel
 from fairshelf_model.library import Ratings
-from fairshelf_model.ratings.heads import Perceptron, PriorHead, perceive, reader_inputs
+from fairshelf_model.ratings.heads import Perceptron, PriorHead, prior_of, reader_inputs
 
 
 class Raters(NamedTuple):
@@ -44,7 +44,7 @@ class RaterModel:
     constants: VoteConstants = field(default_factory=VoteConstants)
 
     def features_of(self, books: Ints) -> Floats:
-        return self.book_features.take(books, 0, mode="clip")
+        return _features_of(books, self.book_features)
 
     def judge(self, ratings: Ratings) -> tuple[Raters, Votes]:
         counts = group_by_reader(ratings)[1]
@@ -85,12 +85,9 @@ def _weigh(
     constants: VoteConstants,
 ) -> tuple[Floats, Floats]:
     """The fields of `Raters` but the counts, and of `Votes` but the records, each as a row."""
-    features = np.empty((len(books), book_features.shape[1]))
-    for rating, book in enumerate(books):
-        for feature in range(features.shape[1]):
-            features[rating, feature] = book_features[min(book, len(book_features) - 1), feature]
+    features = _features_of(books, book_features)
     spread_prior, most_precision, half_trust = constants
-    priors = perceive(reader_inputs(features, counts), network)
+    priors, prior_variances = prior_of(reader_inputs(features, counts), network)
     raters, votes, start = np.empty((3, len(counts))), np.empty((2, len(stars))), 0
     for reader, count in enumerate(counts):
         total = squares = 0.0
@@ -100,7 +97,7 @@ def _weigh(
         noise = (squares - total**2 / count + spread_prior * usual_noise) / (count - 1 + spread_prior)
         counted_noise = max(noise, usual_noise / most_precision)
 
-        prior, prior_variance = priors[reader, 0], np.exp(priors[reader, 1])
+        prior, prior_variance = priors[reader], prior_variances[reader]
         prior_ratings = counted_noise / prior_variance
         evidence, weight = total + prior_ratings * prior, count + prior_ratings
         raters[0, reader] = evidence / weight
@@ -112,6 +109,15 @@ def _weigh(
             votes[1, rating] = trust / (counted_noise * (1 + 1 / (weight - 1)))
         start += count
     return raters, votes
+
+
+@kernel()
+def _features_of(books: Ints, book_features: Floats) -> Floats:
+    features = np.empty((len(books), book_features.shape[1]))
+    for rating, book in enumerate(books):
+        for feature in range(features.shape[1]):
+            features[rating, feature] = book_features[min(book, len(book_features) - 1), feature]
+    return features
 
 
 def group_by_reader(ratings: Ratings) -> tuple[Ints, Ints]:

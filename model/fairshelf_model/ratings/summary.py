@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairshelf_model.arrays import Ints
-from fairshelf_model.ratings.books import BookModel
-from fairshelf_model.ratings.tally import STARS, Tally
+from fairshelf_model.ratings.book_scores import BookScoreModel
+from fairshelf_model.ratings.vote_sums import STARS, VoteSums
 
 Summaries = NDArray[np.void]
 
@@ -25,19 +25,19 @@ _RECORD = np.dtype(
 )
 
 
-def summarise(model: BookModel, books: Ints, tally: Tally) -> Summaries:
+def summarise(model: BookScoreModel, books: Ints, vote_sums: VoteSums) -> Summaries:
     """The three means lead from the raw one to the score: less bias, then weighted, then with the prior.
 
     `level` is the score without its natural audience: what readers' biases are measured against.
     """
-    scores = model.score(books, tally)
+    scores = model.score(books, vote_sums)
     summaries = np.empty(len(books), _RECORD)
-    summaries["histogram"] = tally.counts.sum(1)
+    summaries["histogram"] = vote_sums.counts.sum(1)
     summaries["count"] = summaries["histogram"].sum(1)
     summaries["discounted"] = scores.discounted
     rows = np.minimum(books, len(model.prior) - 1)
     audience = model.audience[rows]
-    raw_mean, corrected_mean = tally.totals.T / np.maximum(summaries["count"], 1)
+    raw_mean, corrected_mean = vote_sums.totals.T / np.maximum(summaries["count"], 1)
     summaries["raw_mean"] = raw_mean
     summaries["corrected_mean"] = corrected_mean + audience
     summaries["vote_mean"] = scores.vote_mean + audience

@@ -8,14 +8,14 @@ from fairshelf_model.arrays import sum_by
 from fairshelf_model.config import RatingConfig
 from fairshelf_model.library import KnowledgeGraph, Progress, Ratings
 from fairshelf_model.ratings.book_prior import fit_book_prior, natural_audience
-from fairshelf_model.ratings.books import BookModel, Scores, fit_star_shares
+from fairshelf_model.ratings.book_scores import BookScoreModel, Scores, fit_star_shares
 from fairshelf_model.ratings.estimator import Estimator
+from fairshelf_model.ratings.head_training import fit_prior, fit_taste, true_variance
 from fairshelf_model.ratings.heads import READER_INPUTS, PriorHead, reader_inputs
-from fairshelf_model.ratings.learning import fit_prior, fit_taste, true_variance
 from fairshelf_model.ratings.raters import RaterModel, Raters, Votes, group_by_reader
 from fairshelf_model.ratings.summary import summarise
-from fairshelf_model.ratings.tally import Tally
 from fairshelf_model.ratings.trait_prior import USUAL_QUALITY_VARIANCE
+from fairshelf_model.ratings.vote_sums import VoteSums
 from fairshelf_model.report import RatingReport
 
 # What a library starts from. Each yields to its own data after a few ratings.
@@ -34,26 +34,26 @@ class _Fit:
 
     ratings: Ratings
     raters: RaterModel
-    books: BookModel
+    books: BookScoreModel
     mean: float
 
-    def count(self) -> tuple[Raters, Votes, Tally, Scores]:
+    def count(self) -> tuple[Raters, Votes, VoteSums, Scores]:
         raters, votes = self.raters.judge(self.ratings)
         book_count = len(self.books.prior) - 1
-        tally = Tally.empty(book_count)
-        tally.add(self.ratings, votes)
-        return raters, votes, tally, self.books.score(np.arange(book_count), tally)
+        vote_sums = VoteSums.empty(book_count)
+        vote_sums.add(self.ratings, votes)
+        return raters, votes, vote_sums, self.books.score(np.arange(book_count), vote_sums)
 
-    def settle(self, learn_spreads: bool) -> tuple[Raters, Votes, Tally, Scores]:
+    def settle(self, learn_spreads: bool) -> tuple[Raters, Votes, VoteSums, Scores]:
         """Passes between readers and books until the scores stop moving."""
         for _ in range(_MOST_PASSES):
-            raters, _, tally, scores = self.count()
+            raters, _, vote_sums, scores = self.count()
             quality = self.raters.book_features[:-1, 0]
             # Eq. 8 is blind to a shift of every bias against every quality; centring fixes it.
             centred = scores.quality + raters.bias @ raters.counts / (len(self.ratings) + _PRIOR_COUNT)
             moved = np.abs(centred - quality)[self.ratings.books].sum() / max(len(self.ratings), 1)
             quality[:] = centred
-            self.books = replace(self.books, star_shares=fit_star_shares(tally, scores.quality))
+            self.books = replace(self.books, star_shares=fit_star_shares(vote_sums, scores.quality))
             if learn_spreads:
                 self._learn_spreads(raters, scores)
             if moved < _SETTLED:
@@ -83,20 +83,20 @@ def train_ratings(
 ) -> tuple[Estimator, RatingReport]:
     progress("Reader bias and book quality", 0)
     fit = _first_guess(ratings, traits.book_count)
-    raters, votes, tally, scores = fit.settle(learn_spreads=True)
+    raters, votes, vote_sums, scores = fit.settle(learn_spreads=True)
     owners, counts = group_by_reader(ratings)
     if len(ratings):
         progress("Priors from the catalogue and the rating graph", 0.25)
         _learn_book_prior(fit, traits, votes, scores, config, random)
         _learn_bias_prior(fit, raters, scores, config, random)
-        raters, votes, tally, scores = fit.settle(learn_spreads=False)
+        raters, votes, vote_sums, scores = fit.settle(learn_spreads=False)
 
     progress("Taste factors", 0.6)
-    surprises = votes.corrected - scores.quality[ratings.books]
-    taste, plain_error, taste_error = fit_taste(owners, ratings.books, surprises, traits, config, random)
+    residuals = votes.corrected - scores.quality[ratings.books]
+    taste, plain_error, taste_error = fit_taste(owners, ratings.books, residuals, traits, config, random)
     if plain_error and taste_error:
-        fit.books.audience[:-1] = natural_audience(ratings, traits, tally, plain_error**2 - taste_error**2, random)
-    summaries = summarise(fit.books, np.arange(traits.book_count), tally)
+        fit.books.audience[:-1] = natural_audience(ratings, traits, vote_sums, plain_error**2 - taste_error**2, random)
+    summaries = summarise(fit.books, np.arange(traits.book_count), vote_sums)
     report = RatingReport(
         ratings=len(ratings),
         mean=fit.mean,
@@ -106,7 +106,7 @@ def train_ratings(
         rmse_without_taste=plain_error,
         rmse_with_taste=taste_error,
     )
-    return Estimator(fit.mean, report.bias_spread, fit.raters, fit.books, taste, ratings, tally, summaries), report
+    return Estimator(fit.mean, report.bias_spread, fit.raters, fit.books, taste, ratings, vote_sums, summaries), report
 
 
 def _first_guess(ratings: Ratings, book_count: int) -> _Fit:
@@ -118,11 +118,11 @@ def _first_guess(ratings: Ratings, book_count: int) -> _Fit:
     features[:, 0] = mean
     raters = RaterModel(features, _USUAL_NOISE_VARIANCE, PriorHead.constant(READER_INPUTS, _USUAL_BIAS_VARIANCE))
     prior = np.full(book_count + 1, mean)
-    books = BookModel(
+    books = BookScoreModel(
         prior,
         np.full_like(prior, USUAL_QUALITY_VARIANCE),
         np.zeros_like(prior),
-        fit_star_shares(Tally.empty(0), np.empty(0)),
+        fit_star_shares(VoteSums.empty(0), np.empty(0)),
     )
     return _Fit(ratings, raters, books, mean)
 

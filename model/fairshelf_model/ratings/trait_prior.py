@@ -7,12 +7,12 @@ from scipy import sparse
 from scipy.sparse.linalg import LinearOperator, cg
 
 from fairshelf_model.arrays import Floats, Ints, sum_by
+from fairshelf_model.graph_matrix import link_matrix
 from fairshelf_model.library import KnowledgeGraph
-from fairshelf_model.links import link_matrix
 
 _FOLDS = 32
 _PROBES = 4
-_ROUNDS = 8
+_ITERATIONS = 8
 _FIRST_TRAIT_VARIANCE = 0.004
 USUAL_QUALITY_VARIANCE = 0.09
 _PRIOR_BOOKS = 3
@@ -60,7 +60,7 @@ def _estimate_variances(
     variances, own_variance = np.full(links.shape[1], _FIRST_TRAIT_VARIANCE), USUAL_QUALITY_VARIANCE
     probes = random.choice([-1.0, 1.0], (len(gaps), _PROBES))
     count = int(relations.max(initial=0)) + 1
-    for _ in range(_ROUNDS):
+    for _ in range(_ITERATIONS):
         weights = precision / (1 + precision * own_variance)
         solved = _solve(links, variances, weights[:, None], np.column_stack([gaps, probes]))
         spread = links.T @ solved

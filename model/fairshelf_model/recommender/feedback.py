@@ -34,28 +34,30 @@ SCALE = FeedbackScale(
 )
 
 
-class Taste(NamedTuple):
+class WeightedHistory(NamedTuple):
     """A reader as the recommender sees them: books, oldest first, with how much each was liked."""
 
     books: Ints
-    liking: Floats
+    weights: Floats
     reader: int | None = None
 
 
-def liking(interactions: Interactions, bias: Floats | float, scale: FeedbackScale = SCALE) -> Floats:
+def feedback_weights(interactions: Interactions, bias: Floats | float, scale: FeedbackScale = SCALE) -> Floats:
     """1 for a plain read, more for a favourite, and below 0 for a dislike. `bias` is one for each, or for all."""
     biases, by_stars = np.array(bias, np.float64, ndmin=1), (scale.of_stars, scale.share_of_bias, scale.largest_bias)
-    return _liking(interactions.stars, interactions.kinds, biases, scale.of_kind, *by_stars)
+    return _feedback_weights(interactions.stars, interactions.kinds, biases, scale.of_kind, *by_stars)
 
 
-def latest(taste: Taste, most_likes: int, most_dislikes: int) -> tuple[Taste, Taste]:
+def latest(history: WeightedHistory, most_likes: int, most_dislikes: int) -> tuple[WeightedHistory, WeightedHistory]:
     """The likes and the dislikes that count, each newest first."""
-    books, weights, likes = _latest(taste.books, taste.liking, most_likes, most_dislikes)
-    return Taste(books[:likes], weights[:likes], taste.reader), Taste(books[likes:], weights[likes:], taste.reader)
+    books, weights, likes = _latest(history.books, history.weights, most_likes, most_dislikes)
+    return WeightedHistory(books[:likes], weights[:likes], history.reader), WeightedHistory(
+        books[likes:], weights[likes:], history.reader
+    )
 
 
 @kernel()
-def _liking(
+def _feedback_weights(
     stars: Floats,
     kinds: Ints,
     bias: Floats,

@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 
 from fairshelf_model.arrays import Floats, Ints, Mask, sum_by
 from fairshelf_model.constants import FEWEST_READERS
-from fairshelf_model.recommender.feedback import FeedbackScale, Taste
-from fairshelf_model.recommender.fresh import FreshRecommender
+from fairshelf_model.recommender.bikagcn.vectors import FoldedIn
+from fairshelf_model.recommender.feedback import FeedbackScale, WeightedHistory
+from fairshelf_model.recommender.fold_in import FoldIn
 from fairshelf_model.recommender.scorer import Ranking, Scorer
-from fairshelf_model.recommender.vectors import Placed
 
 _READS_OF_KNOWN_ENTITY = 20
 """An entity with no widely read book may owe all its reads to one person, until there are this many."""
@@ -26,11 +26,11 @@ class RareBooks:
 
     books: Ints
     vectors: Floats
-    pull: Floats
-    facts: Floats
+    pooling_weights: Floats
+    features: Floats
 
     @classmethod
-    def of(cls, trained: FreshRecommender, scale: FeedbackScale) -> Self:
+    def of(cls, trained: FoldIn, scale: FeedbackScale) -> Self:
         model = trained.recommender
         popularity, links = model.popularity, model.paths.entities_of
         # A bundle holds weights and no counts, but so few readers can't add up to more than this.
@@ -47,35 +47,41 @@ class RareBooks:
 class PrivateScorer:
     """Chooses, for each list, how much it may draw on rare books."""
 
-    def __init__(self, current: FreshRecommender, rare: RareBooks) -> None:
-        model, placed = current.recommender, current.placed
+    def __init__(self, current: FoldIn, rare: RareBooks) -> None:
+        model, folded = current.recommender, current.folded
         self.full = current.scorer()
         # One that was placed again after an edit already has a vector from its entities.
-        rows = np.flatnonzero(placed.slots[rare.books] < 0)
+        rows = np.flatnonzero(folded.slots[rare.books] < 0)
         books, self._is_rare = rare.books[rows], np.zeros(len(model.popularity), bool)
         self._is_rare[books] = True
         self._is_read = model.popularity > 0
-        slots, popularity, facts = placed.slots.copy(), model.popularity.copy(), model.book_facts.copy()
-        slots[books], popularity[books], facts[books] = len(placed.books) + np.arange(len(books)), 0, rare.facts[rows]
-        columns = zip(placed[1:], (rare.books, rare.vectors, rare.pull), strict=True)
-        both = Placed(slots, *(_joined(own, more, rows) for own, more in columns))
+        slots, popularity, features = folded.slots.copy(), model.popularity.copy(), model.book_features.copy()
+        slots[books], popularity[books], features[books] = (
+            len(folded.books) + np.arange(len(books)),
+            0,
+            rare.features[rows],
+        )
+        columns = zip(folded[1:], (rare.books, rare.vectors, rare.pooling_weights), strict=True)
+        both = FoldedIn(slots, *(_joined(own, more, rows) for own, more in columns))
         self.private = Scorer(
-            replace(model, popularity=popularity, book_facts=facts), current.index, both, self._is_rare
+            replace(model, popularity=popularity, book_features=features), current.index, both, self._is_rare
         )
 
-    def recommend(self, taste: Taste, allowed: Mask, count: int, favoured: Mask | None, is_named: bool) -> Ranking:
+    def recommend(
+        self, history: WeightedHistory, allowed: Mask, count: int, favoured: Mask | None, is_named: bool
+    ) -> Ranking:
         """`is_named` says that the history is a known reader's, and not one that the caller made up."""
-        liked = taste.books[taste.liking > 0]
+        liked = history.books[history.weights > 0]
         if not len(liked):
-            return self.full.recommend(taste, allowed, count, favoured)
+            return self.full.recommend(history, allowed, count, favoured)
         if is_named and len(liked) >= FEWEST_READERS:
             rare = liked[self._is_rare[liked]]
             if not len(rare) or np.count_nonzero(self._is_read[rare]) >= FEWEST_READERS:
-                return self.full.recommend(taste, allowed, count)
+                return self.full.recommend(history, allowed, count)
             # One or two rare books would lead straight to their readers' shelves, however many others are added.
             if len(rare) < len(liked):
-                return self.full.recommend(taste, allowed, count, unread=self._is_rare)
-        return self.private.recommend(taste._replace(reader=None), allowed, count)
+                return self.full.recommend(history, allowed, count, unread=self._is_rare)
+        return self.private.recommend(history._replace(reader=None), allowed, count)
 
 
 def _joined(own: NDArray[Any], more: NDArray[Any], rows: Ints) -> NDArray[Any]:

@@ -4,49 +4,41 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 
-from fairshelf_model.arrays import Floats, Ints, sum_by
+from fairshelf_model.arrays import Floats
 from fairshelf_model.config import RecommenderConfig
-from fairshelf_model.constants import RECOMMENDER
 from fairshelf_model.evaluation.splits import hold_out_at_random
 from fairshelf_model.library import KnowledgeGraph, Progress
-from fairshelf_model.propagation import tensor, use_best_device
-from fairshelf_model.recommender import schedule
-from fairshelf_model.recommender.best_books import best_books
-from fairshelf_model.recommender.embeddings import Embeddings
-from fairshelf_model.recommender.learner import Learner
-from fairshelf_model.recommender.likes import Likes
-from fairshelf_model.recommender.neighbours import choose_neighbours
-from fairshelf_model.recommender.path_tables import build_paths, entity_facts
-from fairshelf_model.recommender.ranker import INPUTS
-from fairshelf_model.recommender.ranker_training import fit_ranker
-from fairshelf_model.recommender.scorer import Entities, Recommender
-from fairshelf_model.recommender.validation import Fold, choose_judges, recall_of, shuffled_readers, validate
+from fairshelf_model.propagation import use_best_device
+from fairshelf_model.recommender.bikagcn import schedule
+from fairshelf_model.recommender.bikagcn.embeddings import Embeddings
+from fairshelf_model.recommender.bikagcn.neighbours import choose_neighbours
+from fairshelf_model.recommender.bikagcn.trainer import Trainer
+from fairshelf_model.recommender.candidates import nearest
+from fairshelf_model.recommender.candidates.path_tables import build_paths
+from fairshelf_model.recommender.candidates.sources import SOURCES
+from fairshelf_model.recommender.interaction_matrix import InteractionMatrix
+from fairshelf_model.recommender.ranking.features.book import BOOK_FEATURES, book_features
+from fairshelf_model.recommender.ranking.features.groups import GROUPS, all_features
+from fairshelf_model.recommender.ranking.training import fit_ranker
+from fairshelf_model.recommender.ranking.training_lists import TrainingLists, training_lists
+from fairshelf_model.recommender.recommender import Entities, Recommender, TrainingData
+from fairshelf_model.recommender.validation import Fold, choose_judges, recall_of, validate
 from fairshelf_model.report import RankingReport
 
 _HELD_OUT = 0.15
 _LEAST_HELD_OUT = 50
-_RANKER_READERS = 20_000
 _ENOUGH_READERS = 5000
 _MOST_MORE_FOLDS = 3
-_ROUNDS_IN_MORE_FOLDS = 15
+_EPOCHS_IN_MORE_FOLDS = 15
 _MOST_BOOKS_SIDE_BY_SIDE = 200_000
 """With more, the memory that two networks take matters more than an idle core."""
-_GAIN_POWER = 6
-"""A lukewarm book still shows what a reader reads, but the ranker should aim at the ones that they like."""
-
-
-class _Lists(NamedTuple):
-    inputs: Floats
-    gains: Floats
-    present: Floats
 
 
 def train_recommender(
-    likes: Likes,
+    matrix: InteractionMatrix,
     graph: KnowledgeGraph,
     quality: Floats,
     config: RecommenderConfig,
@@ -54,54 +46,54 @@ def train_recommender(
     progress: Progress,
 ) -> tuple[Recommender, RankingReport]:
     """`quality` is each book's debiased rating less the library's mean."""
-    heard = graph.shared() if config.network.sampling == "rarest" else graph
-    neighbours = choose_neighbours(heard, config.network, random)
+    sampled_from = graph.shared() if config.network.sampling == "rarest" else graph
+    neighbours = choose_neighbours(sampled_from, config.network, random)
     table_rows = np.full(graph.entity_count, -1)
     used = np.unique(neighbours.entities[neighbours.weights > 0])
-    table_rows[graph.entity_keys.searchsorted(heard.entity_keys[used])] = used
+    table_rows[graph.entity_keys.searchsorted(sampled_from.entity_keys[used])] = used
     entities = Entities(graph.entity_keys, graph.imported, graph.entity_sizes(), table_rows)
-    assemble = partial(_assemble, graph, entities, quality)
+    assemble = partial(_assemble, graph, entities, quality, config)
 
-    def split() -> tuple[Likes, Likes]:
-        held = hold_out_at_random(likes.readers, _HELD_OUT, random)
+    def split() -> tuple[InteractionMatrix, InteractionMatrix]:
+        held = hold_out_at_random(matrix.readers, _HELD_OUT, random)
         held &= held.sum() >= _LEAST_HELD_OUT
-        return likes[~held], likes[held]
+        return matrix[~held], matrix[held]
 
     curve: list[float] = []
 
-    def report_round(ndcg: float) -> None:
+    def report_epoch(ndcg: float) -> None:
         curve.append(ndcg)
-        progress(f"Network, round {len(curve)}: validation NDCG {ndcg:.3f}", 0.45 * (1 - 0.88 ** len(curve)))
+        progress(f"Network, epoch {len(curve)}: validation NDCG {ndcg:.3f}", 0.45 * (1 - 0.88 ** len(curve)))
 
     known, held_out = split()
     judges = choose_judges(held_out)
-    learner = Learner(config, neighbours, known, random)
-    rounds = schedule.search(learner, held_out, report_round)
-    embeddings = learner.export()
-    del learner
+    trainer = Trainer(config, neighbours, known, random)
+    epochs = schedule.search(trainer, held_out, report_epoch)
+    embeddings = trainer.export()
+    del trainer
 
-    def trained_like_the_first(edges: Likes, random: np.random.Generator) -> Embeddings:
-        learner = Learner(config, neighbours, edges, random)
-        schedule.repeat(learner, rounds)
-        return learner.export()
+    def trained_like_the_first(edges: InteractionMatrix, random: np.random.Generator) -> Embeddings:
+        trainer = Trainer(config, neighbours, edges, random)
+        schedule.repeat(trainer, epochs)
+        return trainer.export()
 
     # A small library holds out too little to fit a ranker on, so it is split again.
     readers = int(np.count_nonzero(held_out.reader_sizes)) * config.ranker
     wanted = min(_ENOUGH_READERS // readers, _MOST_MORE_FOLDS) if readers else 0
-    splits = [split() for _ in range(min(wanted, max(_ROUNDS_IN_MORE_FOLDS // len(rounds), 1)))]
+    splits = [split() for _ in range(min(wanted, max(_EPOCHS_IN_MORE_FOLDS // len(epochs), 1)))]
     others = [(*part, generator) for part, generator in zip(splits, random.spawn(len(splits)), strict=True)]
 
-    def lists_of(part: Likes, rest: Likes, random: np.random.Generator) -> _Lists:
-        return _training_lists(Fold(assemble(trained_like_the_first(part, random), part), part, rest), judges)
+    def lists_of(part: InteractionMatrix, rest: InteractionMatrix, random: np.random.Generator) -> TrainingLists:
+        return training_lists(Fold(assemble(trained_like_the_first(part, random), part), part, rest), judges)
 
     # These parts share nothing, and each leaves a core idle at times.
     with ThreadPoolExecutor(1, initializer=use_best_device) as background:
         more_lists = [background.submit(lists_of, *other) for other in others[1:]]
         # Going on from the first network would leave the held-out edges fitted less well than the rest.
-        published = background.submit(trained_like_the_first, likes, random)
+        published = background.submit(trained_like_the_first, matrix, random)
 
         def finish() -> Recommender:
-            return assemble(published.result(), likes)
+            return assemble(published.result(), matrix)
 
         final: Callable[[], Recommender] = finish
         if graph.book_count <= _MOST_BOOKS_SIDE_BY_SIDE:
@@ -114,8 +106,10 @@ def train_recommender(
         ranker = None
         if config.ranker:
             progress("Ranker", 0.55)
-            lists = [_training_lists(fold, judges), *(lists_of(*other) for other in others[:1])]
-            ranker = fit_ranker(*map(np.concatenate, zip(*lists, *(each.result() for each in more_lists), strict=True)))
+            lists = [training_lists(fold, judges), *(lists_of(*other) for other in others[:1])]
+            ranker = fit_ranker(
+                all_features(), *map(np.concatenate, zip(*lists, *(each.result() for each in more_lists), strict=True))
+            )
         fold = replace(fold, recommender=replace(fold.recommender, ranker=ranker))
         report = validate(fold, judges, curve)
         progress("Finishing, on all the data", 0.7)
@@ -128,49 +122,25 @@ def train_recommender(
 
 
 def _assemble(
-    graph: KnowledgeGraph, entities: Entities, quality: Floats, embeddings: Embeddings, likes: Likes
+    graph: KnowledgeGraph,
+    entities: Entities,
+    quality: Floats,
+    config: RecommenderConfig,
+    embeddings: Embeddings,
+    matrix: InteractionMatrix,
 ) -> Recommender:
-    book_count = graph.book_count
-    paths = build_paths(likes, graph)
-    log_sizes = np.log1p(likes.reader_sizes[likes.readers])
-    usual_size = log_sizes.sum() / max(len(likes), 1)
-    strongest = np.zeros(book_count, np.float32)
-    np.maximum.at(strongest, paths.co_read.columns, paths.co_read.values[:, 0])
-    facts = [
-        np.log1p(likes.popularity),
-        quality,
-        np.log1p(np.bincount(graph.shared().books, minlength=book_count)),
-        (sum_by(likes.books, log_sizes, book_count) + usual_size) / (likes.book_sizes + 1),
-        np.log1p(sum_by(paths.co_read.columns, paths.co_read.values[:, 0], book_count)),
-        np.sqrt(strongest),
-        *entity_facts(likes, graph),
-    ]
-    return Recommender(embeddings, likes.popularity, np.column_stack(facts).astype(np.float32), paths, entities, None)
-
-
-def _training_lists(fold: Fold, judges: Ints) -> _Lists:
-    """The shortlists that hold a held-out book, of readers other than the judges."""
-    scorer, readers = fold.scorer(), shuffled_readers(fold.held_out)
-    readers = readers[~np.isin(readers, judges)][:_RANKER_READERS]
-    inputs = np.zeros((len(readers), RECOMMENDER.shortlist, len(INPUTS)), np.float32)
-    gains, present = np.zeros((2, len(readers), RECOMMENDER.shortlist), np.float32)
-    if not len(readers):
-        return _Lists(inputs, gains, present)
-    embeddings, filled = fold.recommender.embeddings, 0
-    tastes = [fold.recommender.latest(fold.known.of_reader(reader))[0] for reader in readers]
-    queries = [scorer.query(taste) for taste in tastes]
-    stacked = tensor(np.stack([query.vector for query in queries]))
-    nearest = best_books(stacked, tensor(embeddings.vectors), fold.known, readers, RECOMMENDER.shortlist // 2)
-    for reader, taste, query, retrieved in zip(readers, tastes, queries, nearest, strict=True):
-        unread = fold.unread(reader)
-        books, evidence = scorer.candidates(
-            taste, query, retrieved[unread[retrieved]], RECOMMENDER.shortlist // 2, unread
-        )
-        wanted = fold.held_out.of_reader(reader)
-        found = (books[:, None] == wanted.books) @ np.minimum(wanted.liking, 1) ** _GAIN_POWER
-        if found.any():
-            inputs[filled, : len(books)] = evidence.T
-            gains[filled, : len(books)] = found / np.sqrt(len(wanted.books))
-            present[filled, : len(books)] = 1
-            filled += 1
-    return _Lists(inputs[:filled], gains[:filled], present[:filled])
+    """Counts every table from these edges. The ranker is added later."""
+    data = TrainingData(matrix, graph, quality, build_paths(matrix, graph))
+    shares = {name: source.share for name, source in SOURCES.items()}
+    fits = [*(source.fit for source in SOURCES.values()), *(group.fit for group in GROUPS)]
+    return Recommender(
+        embeddings=embeddings,
+        popularity=matrix.popularity,
+        book_feature_names=tuple(BOOK_FEATURES),
+        book_features=book_features(data),
+        paths=data.paths,
+        entities=entities,
+        sources=shares if config.ranker else {nearest.SOURCE.name: nearest.SHARE_ALONE},
+        tables={name: table for fit in dict.fromkeys(fits) if fit for name, table in fit(data).items()},
+        ranker=None,
+    )

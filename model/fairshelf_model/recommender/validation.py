@@ -8,10 +8,11 @@ import numpy as np
 from fairshelf_model.arrays import Floats, Ints, Mask
 from fairshelf_model.evaluation import baselines
 from fairshelf_model.evaluation.metrics import ranking_quality
-from fairshelf_model.recommender.embeddings import Embeddings
-from fairshelf_model.recommender.likes import Likes
-from fairshelf_model.recommender.retrieval import ExactRetriever
-from fairshelf_model.recommender.scorer import Recommender, Scorer, best_allowed
+from fairshelf_model.recommender.bikagcn.embeddings import Embeddings
+from fairshelf_model.recommender.candidates.retriever import ExactRetriever
+from fairshelf_model.recommender.interaction_matrix import InteractionMatrix
+from fairshelf_model.recommender.recommender import Recommender
+from fairshelf_model.recommender.scorer import Scorer, best_allowed
 from fairshelf_model.report import RankingReport
 
 _MOST_JUDGES = 1000
@@ -24,8 +25,8 @@ class Fold:
     """A recommender that has not seen some of the edges."""
 
     recommender: Recommender
-    known: Likes
-    held_out: Likes
+    known: InteractionMatrix
+    held_out: InteractionMatrix
 
     def scorer(self) -> Scorer:
         return Scorer(self.recommender, ExactRetriever(self.recommender.embeddings.vectors))
@@ -39,12 +40,12 @@ class Fold:
         return replace(self, recommender=replace(self.recommender, embeddings=embeddings))
 
 
-def shuffled_readers(held_out: Likes) -> Ints:
+def shuffled_readers(held_out: InteractionMatrix) -> Ints:
     """Those who have a held-out read."""
     return np.random.default_rng(0).permutation(np.flatnonzero(held_out.reader_sizes))
 
 
-def choose_judges(held_out: Likes) -> Ints:
+def choose_judges(held_out: InteractionMatrix) -> Ints:
     """The readers to validate on, whose lists the ranker is never fitted on.
 
     They come from the end of the order, since the network's epochs are chosen on readers from its start.

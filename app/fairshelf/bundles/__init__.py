@@ -1,0 +1,1 @@
+"""Where trained models are kept: on disk, or on S3."""

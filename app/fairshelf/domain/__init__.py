@@ -1,0 +1,1 @@
+"""The library's own concepts and their rules. Nothing here knows of SQL, files or HTTP."""

@@ -1,0 +1,105 @@
+"""Makes the knowledge graph from the catalogue and any imported triples."""
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from hashlib import blake2b
+
+import numpy as np
+
+from fairshelf.domain.records import Book
+from fairshelf.domain.text import fold, language_code, words
+from fairshelf_model.library import KnowledgeGraph
+
+BOOK_PREFIX = "book:"
+
+Link = tuple[str, str]
+"""A relation, and the name of the entity that it leads to."""
+
+_IMPORTED = "imported:"
+_AGE_BANDS = (3, 6, 9, 12, 15, 18)
+_LAST_DISTINCT_VOLUME = 6
+
+
+def catalogue_links(book: Book) -> Iterator[Link]:
+    facts = [
+        *(("author", author) for author in book.authors),
+        *(("genre", genre) for genre in book.genres),
+        ("series", book.series),
+        ("publisher", book.publisher),
+        ("language", book.language and language_code(book.language)),
+    ]
+    if book.min_age is not None:
+        facts.append(("age", str(sum(book.min_age >= band for band in _AGE_BANDS))))
+    if book.year is not None:
+        facts.append(("decade", str(book.year // 10)))
+    return ((relation, f"{relation}:{fold(name)}") for relation, name in facts if name)
+
+
+def trait_links(book: Book) -> Iterator[Link]:
+    """Hints at a book's rating that say little about who will like it: sequels and box sets rate high."""
+    facts = [("word", word) for word in words(book.title or "")]
+    if book.authors:
+        facts += [("lead", fold(book.authors[0])), ("credits", str(min(len(book.authors), 4)))]
+    if book.series and book.series_position is not None:
+        facts.append(("volume", str(min(math.ceil(book.series_position), _LAST_DISTINCT_VOLUME))))
+    else:
+        facts.append(("volume", "unnumbered" if book.series else "alone"))
+    return ((relation, f"{relation}:{name}") for relation, name in facts)
+
+
+def entity_key(name: str) -> int:
+    return int.from_bytes(blake2b(name.encode(), digest_size=8).digest(), signed=True)
+
+
+def links_of(books: Sequence[Book], book_count: int) -> KnowledgeGraph:
+    """The catalogue's links for some of its books."""
+    builder = _Builder(book_count)
+    for book in books:
+        builder.add(book.key, catalogue_links(book))
+    return builder.graph()
+
+
+def build_graphs(
+    books: Sequence[Book], triples: Iterable[tuple[str, str, str]]
+) -> tuple[KnowledgeGraph, KnowledgeGraph]:
+    """The recommender's graph, and the rating model's, which holds the traits as well."""
+    builder = _Builder(len(books))
+    for book in books:
+        builder.add(book.key, catalogue_links(book))
+    keys = {BOOK_PREFIX + book.book_id: book.work for book in books}
+    for head, relation, tail in triples:
+        # A triple between two books links both to one entity, named after its tail.
+        entity = _IMPORTED + (head if head not in keys else tail)
+        for end in (head, tail):
+            if end in keys:
+                builder.add(keys[end], [(_IMPORTED + relation, entity)])
+    graph = builder.graph()
+    for book in books:
+        builder.add(book.key, trait_links(book))
+    return graph, builder.graph()
+
+
+class _Builder:
+    def __init__(self, book_count: int) -> None:
+        self._book_count = book_count
+        self._entities: dict[str, int] = {}
+        self._relations: dict[str, int] = {}
+        self._cells: list[int] = []
+
+    def add(self, book: int, links: Iterable[Link]) -> None:
+        entities, relations = self._entities, self._relations
+        for relation, name in links:
+            self._cells += (
+                book,
+                entities.setdefault(name, len(entities)),
+                relations.setdefault(relation, len(relations)),
+            )
+
+    def graph(self) -> KnowledgeGraph:
+        books, entities, relations = np.array(self._cells, np.int64).reshape(-1, 3).T
+        keys, rows = np.unique(np.array([entity_key(name) for name in self._entities], np.int64), return_inverse=True)
+        _, firsts = np.unique(books * len(keys) + rows[entities], return_index=True)
+        links = np.stack([books, rows[entities], relations])[:, firsts].astype(np.int32, order="C")
+        imported = np.zeros(len(keys), bool)
+        imported[rows] = [name.startswith(_IMPORTED) for name in self._entities]
+        return KnowledgeGraph(self._book_count, links[0], links[1], links[2], keys, imported)

@@ -1,0 +1,1 @@
+"""Writing the store, and what the model says, to files."""

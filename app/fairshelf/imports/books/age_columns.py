@@ -1,0 +1,102 @@
+"""What one row of a books file says of a book's ages, by source."""
+
+import re
+from collections.abc import Collection, Sequence
+from typing import Any
+
+from fairshelf.common.errors import InvalidError, quoted
+from fairshelf.domain.ages import DOUBTFUL, SILENT, Ages, Source, strictest
+from fairshelf.domain.text import label
+from fairshelf.imports.books.age_text import Numbers, read_ages
+
+_SUITABILITY: dict[str, Numbers] = {
+    "min_age": "ages",
+    "ages": "ages",
+    "interest_age": "ages",
+    "interest_level": "grades",
+    "age_rating": "ages",
+    "audience": "onix",
+    "audience_note": "unlabelled",
+    "audience_code": "onix",
+    "reading_level": "levels",
+}
+_DIFFICULTY: dict[str, Numbers] = {"reading_age": "ages", "grades": "grades"}
+AGE_COLUMNS = (*_SUITABILITY, "max_age", *_DIFFICULTY)
+
+
+class AgeReader:
+    """Also notes the text that could not be read."""
+
+    def __init__(self, columns: Collection[str], age_by: Sequence[str]) -> None:
+        self._columns = [name for name in AGE_COLUMNS if name in columns]
+        self._rules = [(pair, label(pair.rpartition("=")[0]), _rule_ages(pair.rpartition("=")[2])) for pair in age_by]
+        self._is_marc = "marc_record" in columns
+        self._speaks = any(name in _SUITABILITY and name != "reading_level" for name in columns) or "max_age" in columns
+        self._is_age_list = set(columns) <= {"book_id", "isbn", "isbn13", *AGE_COLUMNS}
+        self.rules = age_by
+        self.unread: list[tuple[int, str]] = []
+
+    def read(self, line: int, row: dict[str, Any]) -> dict[Source, Ages]:
+        """Takes the age columns out of the row. A source that is left out keeps its last statement."""
+        texts = {name: row.pop(name) for name in self._columns}
+        stated, difficulty = self._read_cells(line, texts)
+        statements: dict[Source, Ages] = {}
+        if self._is_marc:
+            # A record that says nothing clears nothing.
+            statements = {"marc": stated} if stated != SILENT else {}
+        elif self._speaks or stated != SILENT:
+            # A file of nothing but ids and ages is someone's list of them, which a fuller feed must not undo.
+            statements = {"file": SILENT, "age_list": stated} if self._is_age_list else {"file": stated}
+        if difficulty != SILENT or texts.keys() & _DIFFICULTY.keys():
+            statements["reading_age"] = difficulty
+        if (rule := self.rule_for(row)[1]) != SILENT or (self._speaks and not self._is_marc):
+            statements["rule"] = rule
+        return statements
+
+    def rule_for(self, fields: dict[str, Any]) -> tuple[str, Ages]:
+        """The first --age-by that fits the book's genres or tags."""
+        labels = set(map(label, [*fields.get("genres", []), *fields.get("tags", [])])) if self._rules else ()
+        return next(((text, ages) for text, name, ages in self._rules if name in labels), ("", SILENT))
+
+    def completed(self, stated: Ages, before: Ages) -> Ages:
+        """A column that the file lacks is left alone, unless the book now starts above its old upper end."""
+        if self._columns == ["max_age"]:
+            stated = stated._replace(low=before.low, doubtful=before.doubtful)
+        elif self._columns == ["min_age"] and stated.high is None:
+            stated = stated._replace(high=before.high)
+        return _in_order(stated)
+
+    def _read_cells(self, line: int, texts: dict[str, str | None]) -> tuple[Ages, Ages]:
+        stated, difficulty = list[Ages](), list[Ages]()
+        for name, text in texts.items():
+            if not text:
+                continue
+            if name == "max_age":
+                if not re.fullmatch(r"\d{1,3}([.,]0)?\+?", text) or (high := int(re.split("[.,+]", text)[0])) > 150:
+                    self.unread.append((line, text))
+                elif not text.endswith("+"):
+                    start = stated[0] if stated else SILENT
+                    stated[:1] = [_in_order(start._replace(high=high)) if start.high is None else start]
+                continue
+            # In a column of nothing but numbers, a leading zero is padding and no code.
+            padded = name == "min_age" and text.isdigit()
+            suits, hard = read_ages(str(int(text[:9])) if padded else text[:1000], (_SUITABILITY | _DIFFICULTY)[name])
+            if suits.doubtful or hard.doubtful or len(text) > 1000:
+                suits = strictest([suits, DOUBTFUL]) if name in _SUITABILITY else suits
+                self.unread.append((line, text))
+            if name in _DIFFICULTY:
+                difficulty += [suits, hard]
+            else:
+                stated.append(suits)
+                difficulty.append(hard)
+        return strictest(stated), strictest(difficulty)
+
+
+def _in_order(ages: Ages) -> Ages:
+    return ages._replace(high=None) if (ages.low or 0) > (ages.high or 0) and ages.high is not None else ages
+
+
+def _rule_ages(text: str) -> Ages:
+    if (ages := read_ages(text)[0]).min_age is None:
+        raise InvalidError(f"--age-by: {quoted([text])} is not an age range, such as 4-8 or 12+.")
+    return ages

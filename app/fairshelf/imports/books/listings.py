@@ -1,0 +1,148 @@
+"""Reads a books file into one listing for each book."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+
+import polars as pl
+from pydantic import ValidationError
+
+from fairshelf.common.errors import explain, quoted
+from fairshelf.domain.ages import SILENT, Ages, Source, strictest
+from fairshelf.domain.provenance import WITHDRAWAL, Fields
+from fairshelf.domain.records import Book, BookRecord
+from fairshelf.domain.text import words
+from fairshelf.imports.books.age_columns import AgeReader
+from fairshelf.imports.books.rows import RowReader, derived_id
+from fairshelf.imports.cells import ROUNDED
+from fairshelf.imports.formats import marc_kinds
+from fairshelf.imports.summary import Summary
+from fairshelf.imports.table import LINE
+from fairshelf.store import books
+from fairshelf.store.database import Database
+
+_LEAST_LIKENESS = 0.8
+
+
+@dataclass(slots=True)
+class Listing:
+    line: int
+    book_id: str
+    fields: Fields
+    ages: dict[Source, Ages]
+
+
+def read_listings(
+    frame: pl.DataFrame, ages: AgeReader, database: Database, summary: Summary
+) -> tuple[dict[str, Listing], list[str]]:
+    """Also gives the ids whose records say that they are deleted."""
+    reader, listings, withdrawn, kinds = RowReader(frame), list[Listing](), dict[str, int](), Counter[str]()
+    for row in frame.iter_rows(named=True):
+        if (line := row.pop(LINE)) in summary.refusals:
+            continue
+        kind, row = row.pop("marc_record", marc_kinds.BOOK), reader.read(line, row)
+        kinds[kind] += 1
+        if kind in (marc_kinds.DELETED, marc_kinds.NO_TITLE):
+            if kind == marc_kinds.DELETED and row["book_id"]:
+                withdrawn[row["book_id"]] = line
+        elif row["book_id"] is None or ROUNDED.fullmatch(row["book_id"]):
+            summary.refuse(
+                line, "book_id is blank" if row["book_id"] is None else "book_id was rounded by a spreadsheet"
+            )
+        else:
+            statements = ages.read(line, row)
+            try:
+                fields = BookRecord.model_validate(row).model_dump(exclude_unset=True)
+            except ValidationError as error:
+                summary.refuse(line, explain(error.errors()[0]))
+            else:
+                # It is kept, so that its loans have somewhere to go, and so that a librarian can show it after all.
+                fields |= WITHDRAWAL if kind == marc_kinds.NO_BOOK else {}
+                listings.append(Listing(line, fields.pop("book_id"), fields, statements))
+
+    summary.notes += [
+        f"{marc_kinds.NOTES[kind]} ({count:,})." for kind, count in kinds.items() if kind in marc_kinds.NOTES
+    ]
+    for what, cases in reader.left_out.items():
+        summary.notes.append(
+            f"Left out: {what} ({len(cases):,}), such as {quoted([cases[0][1]])} on line {cases[0][0]}."
+        )
+    if reader.derives_ids:
+        summary.notes.append(
+            "There is no id column, so each book's id is its ISBN, or is made from its title and authors."
+        )
+        _tell_apart(listings, database, summary)
+    # In a file of changes, a later record stands for a book.
+    listings = [listing for listing in listings if listing.line > withdrawn.get(listing.book_id, 0)]
+    by_id = _one_each(listings, reader.derives_ids, summary)
+    return by_id, [book_id for book_id in withdrawn if book_id not in by_id]
+
+
+def _is_same_title(one: str | None, other: str | None) -> bool:
+    """Allows for a subtitle, a note in brackets and a slip of typing, but not for another number."""
+    if one == other or not one or not other:
+        return True
+    shorter, longer = sorted((words(re.split(r" \(|: ", title)[0]) for title in (one, other)), key=len)
+    numbers = [[word for word in title if word.isdigit()] for title in (shorter, longer)]
+    return (
+        numbers[0] == numbers[1]
+        and SequenceMatcher(None, " ".join(shorter), " ".join(longer)).ratio() > _LEAST_LIKENESS
+    )
+
+
+def _is_same(fields: Fields, other: Fields) -> bool:
+    places = {each.get("series_position") for each in (fields, other)} - {None}
+    return len(places) < 2 and _is_same_title(fields.get("title"), other.get("title"))
+
+
+def _tell_apart(listings: Sequence[Listing], database: Database, summary: Summary) -> None:
+    """Different books that share an ISBN, in the file or with the store, each get an id made from their own details."""
+    by_id = defaultdict(list)
+    for listing in listings:
+        by_id[listing.book_id].append(listing)
+    own_ids = {listing.line: _own_id(listing.fields) for listing in listings if listing.fields.get("title")}
+    with database.read() as connection:
+        known: dict[str, Book] = books.by_id(connection, [*by_id, *own_ids.values()])
+    clashes = []
+    for book_id, group in by_id.items():
+        holder = known[book_id]._asdict() if book_id in known else {}
+        is_shared = not all(_is_same(listing.fields, group[0].fields) for listing in group)
+        for listing in (listing for listing in group if listing.line in own_ids):
+            earlier = known.get(own_ids[listing.line])
+            was_apart = earlier and earlier.isbn == listing.fields.get("isbn") and earlier.book_id != book_id
+            if was_apart or (not _is_same(listing.fields, holder) if holder.get("title") else is_shared):
+                listing.book_id = own_ids[listing.line]
+                clashes.append(listing)
+    if clashes:
+        summary.notes.append(
+            f"{len(clashes):,} rows share an ISBN or a title with a different book, and were kept apart from it, "
+            f"such as {quoted([clashes[0].fields['title']])} on line {clashes[0].line}."
+        )
+
+
+def _own_id(fields: Fields) -> str:
+    place = [] if fields.get("series_position") is None else [f"{fields['series_position']:g}"]
+    return derived_id(fields["title"], [*fields.get("authors", []), *place])
+
+
+def _one_each(listings: Sequence[Listing], derives_ids: bool, summary: Summary) -> dict[str, Listing]:
+    by_id: dict[str, Listing] = {}
+    for listing in listings:
+        if (earlier := by_id.setdefault(listing.book_id, listing)) is listing:
+            continue
+        if (earlier.fields, earlier.ages) != (listing.fields, listing.ages) and not derives_ids:
+            summary.refuse(
+                listing.line, f"book_id {listing.book_id!r} is also on line {earlier.line}, with other details"
+            )
+        else:
+            summary.unchanged += 1
+            earlier.fields |= {
+                name: value for name, value in listing.fields.items() if earlier.fields.get(name) in (None, [])
+            }
+        # Even if the row is skipped, what it says of ages holds.
+        earlier.ages |= {
+            source: strictest([earlier.ages.get(source, SILENT), ages]) for source, ages in listing.ages.items()
+        }
+    return by_id

@@ -1,0 +1,62 @@
+"""Numbers, ids and names as spreadsheets leave them."""
+
+import re
+from collections.abc import Sequence
+
+from fairshelf.domain.isbns import valid_isbn
+from fairshelf.domain.records import LIST_SEPARATOR
+
+NO_VALUE = ("na", "n/a", "#n/a", "nan", "null", "none", "unknown", "-", "\\n")
+"""What programs write for a blank. As a title or an id, each is taken at its word."""
+ROUNDED = re.compile(r"\d[.,]\d+e\+\d+", re.IGNORECASE)
+"""A long number that a spreadsheet has turned into 9.78044E+12."""
+
+_PLACEHOLDER = re.compile(r"(97[89])?((\d)\3{8}|012345678|123456789|987654321).|(\d)\4{12}")
+_SHARE_OF_ISBNS = 0.8
+_LEAST_TO_JUDGE = 5
+_NAME_ENDINGS = re.compile(r"(jr|sr|ii|iii|iv|ph\.?d|m\.?d|m\.?a|inc|ltd)\.?", re.IGNORECASE)
+
+
+def repaired_isbn(text: str) -> str | None:
+    """With any leading zeros that a spreadsheet dropped. A placeholder is no ISBN, though its checksum holds."""
+    text = text.removesuffix(".0")
+    isbn = valid_isbn(text.zfill(10) if re.fullmatch(r"\d{6,8}[\dXx]", text) else text)
+    return None if isbn and _PLACEHOLDER.fullmatch(isbn) else isbn
+
+
+def holds_isbns(values: Sequence[str]) -> bool:
+    """Judged on a column's distinct values together, since one number in eleven passes the checksum by chance."""
+    sample = values[:: len(values) // 1000 + 1]
+    if len(sample) < _LEAST_TO_JUDGE:
+        return bool(sample) and all(map(valid_isbn, sample))
+    return sum(repaired_isbn(value) is not None for value in sample) >= _SHARE_OF_ISBNS * len(sample)
+
+
+def whole_ids(values: Sequence[str]) -> dict[str, str]:
+    """Where every id is like 7.0, the column has been through floating point."""
+    if all(re.fullmatch(r"\d+[.,]0", value) for value in values):
+        return {value: value[:-2] for value in values}
+    return {}
+
+
+def split_list(cell: str, bars_only: bool) -> list[str]:
+    parts = cell.split(LIST_SEPARATOR) if bars_only else re.split(r"[,;]", cell)
+    return [part.strip() for part in parts if part.strip()]
+
+
+def split_names(cell: str, bars_only: bool, inverted: bool) -> list[str]:
+    if bars_only or ";" in cell or inverted:
+        return split_list(cell if bars_only else cell.replace(";", LIST_SEPARATOR), bars_only=True)
+    names: list[str] = []
+    for part in split_list(cell, bars_only=False):
+        if names and _NAME_ENDINGS.fullmatch(part):
+            names[-1] += f", {part}"
+        else:
+            names.append(part)
+    return names
+
+
+def names_are_inverted(cells: Sequence[str]) -> bool:
+    """Whether a comma in this column mostly follows a surname, as in `Dahl, Roald`, and so joins no two people."""
+    before_comma = [cell.partition(",")[0] for cell in cells if "," in cell]
+    return sum(len(part.split()) == 1 for part in before_comma) * 2 >= len(before_comma) > 0

@@ -1,0 +1,55 @@
+"""How much a file may hold. A packed file's limits follow its packed size, so that a small one stays cheap."""
+
+from dataclasses import dataclass
+
+from fairshelf.common.errors import TooLargeError
+
+MIB = 2**20
+MOST_COLUMNS = 1000
+MOST_ROW_CHARACTERS = 2_000_000
+
+_MOST_BYTES = 2048 * MIB
+_MOST_EXPANSION = 50
+_BYTES_FOR_ANY_FILE = 32 * MIB
+_ROWS_FOR_ANY_FILE = 500_000
+
+
+@dataclass(frozen=True)
+class Limits:
+    most_bytes: int
+    most_rows: int
+    scope: str
+    remedy: str
+    takes_bulk_formats: bool = True
+    """Parquet and MARC."""
+
+    def check_bytes(self, size: int) -> None:
+        if size > self.most_bytes:
+            remedy = "Split it." if self.most_bytes == _MOST_BYTES else self.remedy
+            raise TooLargeError(
+                f"Unpacked, the file is over {self.most_bytes // MIB:,} MiB, the most for {self.scope}. {remedy}"
+            )
+
+    def check_rows(self, count: int) -> None:
+        if count > self.most_rows:
+            raise TooLargeError(f"The file has over {self.most_rows:,} rows, the most for {self.scope}. {self.remedy}")
+
+
+SHELF_LIMITS = Limits(32 * MIB, 50_000, "a shelf", "Send it in parts, each under the header.", takes_bulk_formats=False)
+
+
+def limits_for(size: int) -> Limits:
+    """Plain CSV meets these up to the largest size, since it has at least a byte for each row and cell."""
+    return Limits(
+        min(_MOST_BYTES, max(_BYTES_FOR_ANY_FILE, _MOST_EXPANSION * size)),
+        max(_ROWS_FOR_ANY_FILE, size),
+        "a file of its size",
+        "Unpack it first, or save it as plain CSV.",
+    )
+
+
+def check_columns(count: int, where: str) -> None:
+    if count > MOST_COLUMNS:
+        raise TooLargeError(
+            f"{where} has {count:,} columns, and the most is {MOST_COLUMNS:,}. Leave out those that aren't needed."
+        )

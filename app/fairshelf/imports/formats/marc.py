@@ -1,0 +1,125 @@
+"""MARC 21 and MARCXML records, as rows in the plain book form."""
+
+import logging
+import re
+from collections.abc import Iterator
+from typing import Any
+from xml.sax import SAXException
+from xml.sax.expatreader import ExpatParser
+
+import pymarc
+
+from fairshelf.common.errors import InvalidError
+from fairshelf.domain.isbns import valid_isbn
+from fairshelf.imports.formats.marc_kinds import BOOK, DELETED, NO_BOOK, NO_TITLE
+
+# The ages that the standard gives for each code of 008/22. "Juvenile" spans 0 to 15, and so says nothing of one child.
+_AUDIENCES = {"a": "ages 0-5", "b": "ages 6-8", "c": "ages 9-13", "d": "ages 14-17", "e": "adult", "f": "adult"}
+# What the first indicator of 521 says that its note holds. The other notes are of special needs and motivation.
+_NOTES = {"1": "ages", "2": "interest_level", " ": "audience_note", "8": "audience_note"}
+_READING_SCHEMES = re.compile(r"(?i)lexile|fountas|guided|accelerated|reading counts|\bdra\b|atos")
+# Leader/06: text, manuscripts and spoken recordings are books. Holdings, authorities and the like describe no title.
+_BOOKS, _OTHER_MATERIAL = "ati", "cdefgjkmopr"
+_XML_BLOCK_BYTES = 2**16
+
+
+def read_marc(content: bytes, id_field: str, encoding: str | None) -> Iterator[tuple[int, dict[str, Any]]]:
+    """Each record's number stands for its line."""
+    logging.getLogger("pymarc").setLevel(logging.ERROR)
+    try:
+        is_binary = content[:5].isdigit()
+        records = _binary_records(content, encoding) if is_binary else _xml_records(content)
+        for number, record in enumerate(records, 1):
+            if record is None:
+                raise InvalidError(f"MARC record {number} is damaged or cut short. Export the file again.")
+            yield number, _book(record, id_field)
+    except (SAXException, pymarc.PymarcException, KeyError) as error:
+        raise InvalidError(f"The file can't be read as MARCXML: {error}") from None
+
+
+def _binary_records(content: bytes, encoding: str | None) -> pymarc.MARCReader:
+    """A record's leader says whether it is in UTF-8, unless `encoding` is given."""
+    # Programs that take the file for text end each record, or the last, with a line break.
+    content = re.sub(rb"\x1d[\r\n\x1a\0 ]+", b"\x1d", content)
+    if encoding:
+        return pymarc.MARCReader(content, file_encoding=encoding)
+    return pymarc.MARCReader(content, hide_utf8_warnings=True)
+
+
+def _xml_records(content: bytes) -> Iterator[pymarc.Record]:
+    """A block at a time, since a parsed record is many times the size of its text."""
+    handler, parser = pymarc.XmlHandler(), ExpatParser(namespaceHandling=True)
+    parser.setContentHandler(handler)
+    for start in range(0, len(content), _XML_BLOCK_BYTES):
+        parser.feed(content[start : start + _XML_BLOCK_BYTES])
+        yield from handler.records
+        handler.records.clear()
+    parser.close()
+    yield from handler.records
+
+
+def _book(record: pymarc.Record, id_field: str) -> dict[str, Any]:
+    def values(tags: str, code: str) -> list[str]:
+        return [_trimmed(value) for field in record.get_fields(*tags.split()) for value in field.get_subfields(code)]
+
+    def control(tag: str) -> str:
+        return next((field.data or "" for field in record.get_fields(tag)), "")
+
+    def first(candidates: list[str]) -> str | None:
+        return next(filter(None, candidates), None)
+
+    fixed = control("008").ljust(40)
+    isbns = [isbn for value in values("020", "a") if (isbn := valid_isbn(re.split(r"[ (:]", value)[0]))]
+    series = record.get_fields("830") + record.get_fields("800") + record.get_fields("490", "440")
+    volume = re.search(r"\d+(\.\d+)?", series[0].get("v") or "") if series else None
+    year = re.search(r"\d{4}", " ".join([fixed[7:11], *values("264 260", "c")]))
+    identifiers = (
+        isbns if id_field == "isbn" else values(id_field[:3], id_field[3]) if id_field[3:] else [control(id_field)]
+    )
+    return {
+        "book_id": first(identifiers),
+        "title": ": ".join(values("245", "a") + values("245", "b") + values("245", "p")),
+        "authors": [_upright(name) for name in values("100", "a") + values("700", "a")] or values("110", "a"),
+        "series": _trimmed(series[0].get("t") or series[0].get("a") or "") if series else None,
+        "series_position": volume and volume[0],
+        "genres": values("655 650", "a"),
+        "publisher": first(values("264 260", "b")),
+        "year": year and year[0],
+        "language": fixed[35:38] if fixed[35:38].isalpha() else None,
+        "isbn": isbns,
+        **_audience(record, fixed),
+        "marc_record": _kind(str(record.leader)),
+        "description": first([value for field in record.get_fields("520") for value in field.get_subfields("a")]),
+    }
+
+
+def _audience(record: pymarc.Record, fixed: str) -> dict[str, list[str]]:
+    """Everything that the record says of ages, under the columns that a spreadsheet would have for it."""
+    cells: dict[str, list[str]] = {name: [] for name in (*_NOTES.values(), "audience_code", "reading_level")}
+    for field in record.get_fields("521"):
+        column = _NOTES.get(field.indicator1, "reading_level")
+        if column == "audience_note" and _READING_SCHEMES.search(field.get("b") or ""):
+            column = "reading_level"
+        cells[column] += field.get_subfields("a")
+    for tag, code, column in (("526", "b", "interest_level"), ("385", "a", "reading_level")):
+        cells[column] += [value for field in record.get_fields(tag) for value in field.get_subfields(code)]
+    # In a serial this position means something else.
+    if str(record.leader)[7] not in "bis" and fixed[22] in _AUDIENCES:
+        cells["audience_code"].append(_AUDIENCES[fixed[22]])
+    return cells
+
+
+def _kind(leader: str) -> str:
+    if leader[6] not in _BOOKS + _OTHER_MATERIAL:
+        return NO_TITLE
+    return DELETED if leader[5] == "d" else BOOK if leader[6] in _BOOKS else NO_BOOK
+
+
+def _trimmed(text: str) -> str:
+    """Without the cataloguer's closing punctuation; an initial keeps its stop."""
+    return re.sub(r"(?<!\b[A-Z])\.$", "", text.rstrip(" /:;,=")).strip().replace("|", "/")
+
+
+def _upright(name: str) -> str:
+    surname, _, given = name.partition(", ")
+    return f"{given} {surname}".strip()

@@ -1,0 +1,133 @@
+"""Which column of a file holds which field."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from fairshelf.common.errors import InvalidError, quoted
+from fairshelf.domain.text import fold
+
+
+@dataclass(frozen=True)
+class Layout:
+    fields: Mapping[str, str]
+    """Each field's usual headings, best first, with `>` between ranks. Two of one rank can't be chosen between."""
+    required: Sequence[Sequence[str]]
+    """One field of each of these groups must be there."""
+
+    def match(self, headings: Sequence[str], chosen: Sequence[str]) -> dict[str, int]:
+        """`chosen` holds the user's FIELD=HEADING pairs."""
+        keys = [_key(heading) for heading in headings]
+        given = dict(pair.split("=", 1) for pair in chosen)
+        if unknown := given.keys() - self.fields.keys():
+            raise InvalidError(f"--column: {quoted(unknown)} is not a field. The fields are {', '.join(self.fields)}.")
+        places = {
+            field: keys.index(_key(heading))
+            for field, heading in given.items()
+            if _key(heading) and _key(heading) in keys
+        }
+        for field, usual in self.fields.items():
+            for rank in () if field in given else (_key(field), *usual.split(">")):
+                found = [
+                    place for place, key in enumerate(keys) if key in rank.split() and place not in places.values()
+                ]
+                if len(found) > 1:
+                    names = quoted(headings[place] for place in found)
+                    raise InvalidError(
+                        f"The columns {names} could each be {field}. Choose one with --column {field}=HEADING."
+                    )
+                if found:
+                    places[field] = found[0]
+                    break
+        return places
+
+    def missing(self, places: Mapping[str, int], chosen: Sequence[str]) -> list[str]:
+        given = [pair.split("=", 1) for pair in chosen]
+        absent = [heading for field, heading in given if heading != "-" and field not in places]
+        return absent + [group[0] for group in self.required if not places.keys() & set(group)]
+
+
+def _key(heading: str) -> str:
+    return re.sub(r"[\W_]", "", fold(heading))
+
+
+_BOOK_IDS = "itemid bookno booknumber bibid biblionumber recordid recordnumber productid sku"
+_ISBNS = "isbn10 isbns isbnuid > isbn13 ean"
+
+BOOKS = Layout(
+    {
+        "book_id": f"{_BOOK_IDS} id > asin",
+        "title": "booktitle > name bookname",
+        "authors": "author bookauthor bookauthors authorname > writer creator",
+        "series": "seriestitle seriesname",
+        "series_position": "seriesnumber seriesno seriesindex > volume",
+        "genres": "genre > categories category > subjects subject",
+        "publisher": "publishers publishedby",
+        "year": "originalpublicationyear > publicationyear yearofpublication yearpublished pubyear"
+        " > publicationdate published",
+        "language": "languagecode lang",
+        "isbn": "isbn10 isbns",
+        "isbn13": "ean",
+        "other_isbns": "",
+        "min_age": "minimumage agemin agefrom fromage",
+        "max_age": "maximumage agemax ageto toage",
+        # Every column that speaks of ages is read, since the strictest holds.
+        "ages": "age agerange agegroup agelevel ageband recommendedage recommendedages suggestedage targetage",
+        "interest_age": "interestages",
+        "interest_level": "il interestgrade interestgrades arinterestlevel",
+        "age_rating": "contentrating maturityrating maturity agerestriction agelimit",
+        "audience": "targetaudience intendedaudience audiencetype audiencecodevalue readership",
+        "audience_note": "audiencenotes",
+        "audience_code": "",
+        "reading_age": "readingages",
+        "grades": "grade gradelevel graderange",
+        "reading_level": "",
+        "tags": "tag > shelves shelf > branch",
+        "description": "summary > synopsis > blurb",
+        "image_url": "image cover coverurl coverimage > imageurlm > imageurll > thumbnail",
+        "hidden": "",
+        "marc_record": "",
+    },
+    [["book_id", "isbn", "isbn13", "title"]],
+)
+_OF_OTHER_FILES = {
+    "loans or ratings": "userid readerid patronid patron patronname patronbarcode borrowerid borrower borrowername"
+    " borrowernumber memberid customerid cardno cardnumber librarycard studentid pupilid loandate issuedate lenton",
+    "a list of people": "dateofbirth birthdate birthyear dob email emailaddress",
+    "a reader's shelf": "exclusiveshelf readstatus",
+}
+
+
+def other_kind(ignored: Sequence[str]) -> tuple[str, str] | None:
+    """What a file that was given as books looks like, and the heading that shows it."""
+    found = ((kind, name) for kind, keys in _OF_OTHER_FILES.items() for name in ignored if _key(name) in keys.split())
+    return next(found, None)
+
+
+INTERACTIONS = Layout(
+    {
+        "user_id": "user readerid reader patronid patron borrowerid borrower borrowernumber memberid customerid",
+        "book_id": f"{_BOOK_IDS} book item > asin",
+        "isbn": _ISBNS,
+        "rating": "bookrating myrating userrating starrating stars > score",
+        "kind": "event eventtype action",
+        "timestamp": "datetime > date > ratedat dateread readat loandate checkoutdate issuedate > time createdat",
+    },
+    [["user_id"], ["book_id", "isbn"]],
+)
+GRAPH = Layout(
+    {"head": "subject source", "relation": "predicate", "tail": "object target"}, [["head"], ["relation"], ["tail"]]
+)
+SHELF = Layout(
+    {
+        "title": "",
+        "authors": "author",
+        "isbn": "isbnuid",
+        "isbn13": "",
+        "rating": "myrating starrating",
+        "status": "exclusiveshelf readstatus",
+        "read_on": "dateread lastdateread",
+        "added_on": "dateadded",
+    },
+    [["title"], ["authors"], ["status"]],
+)

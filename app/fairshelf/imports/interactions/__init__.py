@@ -1,0 +1,1 @@
+"""Importing loans, reads and ratings."""

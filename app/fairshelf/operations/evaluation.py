@@ -1,0 +1,139 @@
+"""Measures how good a model trained on this store would be. Nothing is published."""
+
+import tempfile
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+import polars as pl
+
+from fairshelf.common.errors import InvalidError
+from fairshelf.imports.headings import INTERACTIONS
+from fairshelf.imports.interactions.events import one_row_a_pair, read_events
+from fairshelf.imports.options import ImportOptions
+from fairshelf.imports.summary import Summary
+from fairshelf.imports.table import Table
+from fairshelf.jobs.snapshot import Snapshot, take_snapshot
+from fairshelf.jobs.trainer_client import start_trainer
+from fairshelf.serving.catalogue.catalogue import Catalogue
+from fairshelf.serving.lists import lists
+from fairshelf.serving.lists.filters import ListOptions
+from fairshelf.serving.state.live_model import LiveModel
+from fairshelf.serving.state.view import View
+from fairshelf.store import readers
+from fairshelf.store.database import Database
+from fairshelf.store.histories import Reader
+from fairshelf_model.arrays import Ints, Mask
+from fairshelf_model.config import Frozen, TrainingConfig
+from fairshelf_model.evaluation import splits
+from fairshelf_model.evaluation.ranking import RankingResult, evaluate_ranking, wanted
+from fairshelf_model.evaluation.ratings import RatingsResult, choose_judges, evaluate_ratings
+from fairshelf_model.index_building import build_index
+from fairshelf_model.library import Interactions, Library, Progress
+
+_HELD_OUT = 0.2
+
+
+@dataclass(frozen=True)
+class Plan:
+    config: TrainingConfig
+    split: Literal["random", "time"] | Path
+    n: int
+    most_readers: int
+
+
+class Evaluation(Frozen):
+    split: str
+    trained_on: int
+    held_out: int
+    ranking: RankingResult
+    ratings: RatingsResult | None
+    """None where too few books have seasoned raters to judge by."""
+
+
+def evaluate(database: Database, plan: Plan, progress: Progress) -> Evaluation:
+    random = np.random.default_rng(plan.config.seed)
+    with tempfile.TemporaryDirectory() as folder, start_trainer() as trainer:
+        snapshot = take_snapshot(database)
+        catalogue = Catalogue().updated(snapshot.books, snapshot.has_catalogue)
+        known, held_out = _split(database, snapshot, catalogue, plan, random)
+        targets = wanted(held_out)
+        targets = targets[catalogue.listed[targets.books]]
+        if not len(targets):
+            raise InvalidError("Nothing could be held out. Evaluation needs readers with two or more listed books.")
+        library = replace(snapshot.library, interactions=known)
+        trained = trainer.fit(library, plan.config, Path(folder), lambda stage, done: progress(stage, 0.7 * done))
+        index = build_index(trained, known)
+        model = LiveModel.of("evaluation", trained, index, snapshot.change).with_works(catalogue.work_of)
+        view = View(snapshot.change, catalogue, model)
+
+        def ours(reader: int, history: Interactions, count: int) -> Ints:
+            return lists.rank(view, Reader(reader, history), ListOptions(n=count)).books
+
+        judged = random.permutation(np.unique(targets.readers))[: plan.most_readers]
+        ranking = evaluate_ranking(
+            ours,
+            known,
+            targets,
+            judged,
+            catalogue.listed,
+            plan.n,
+            lambda stage, done: progress(stage, 0.7 + 0.2 * done),
+        )
+    name = plan.split.name if isinstance(plan.split, Path) else plan.split
+    ratings = _judge_ratings(
+        snapshot.library, plan.config, random, lambda stage, done: progress(stage, 0.9 + 0.1 * done)
+    )
+    return Evaluation(split=name, trained_on=len(known), held_out=len(held_out), ranking=ranking, ratings=ratings)
+
+
+def _judge_ratings(
+    library: Library, config: TrainingConfig, random: np.random.Generator, progress: Progress
+) -> RatingsResult | None:
+    rated = library.interactions[~np.isnan(library.interactions.stars)]
+    held = choose_judges(rated, random)
+    if held is None:
+        return None
+    with start_trainer() as trainer:
+        scores = trainer.score_books(replace(library, interactions=rated[~held]), config, progress)
+    return evaluate_ratings(scores, rated[~held], rated[held])
+
+
+def _split(
+    database: Database, snapshot: Snapshot, catalogue: Catalogue, plan: Plan, random: np.random.Generator
+) -> tuple[Interactions, Interactions]:
+    everything = snapshot.library.interactions
+    if isinstance(plan.split, Path):
+        tests = _read_tests(database, catalogue, plan.split, snapshot.library.reader_count)
+        # A test file may overlap the store, and the model must not see its answers.
+        return everything[~np.isin(everything.pairs(), tests.pairs())], tests
+    held: Mask
+    if plan.split == "random":
+        held = splits.hold_out_at_random(everything.readers, _HELD_OUT, random)
+    elif np.isnan(everything.times).all():
+        raise InvalidError("No interaction has a timestamp, so there is no split by time. Use --split random.")
+    else:
+        held = splits.hold_out_latest(everything.readers, everything.times, _HELD_OUT)
+    return everything[~held], everything[held]
+
+
+def _read_tests(database: Database, catalogue: Catalogue, path: Path, reader_count: int) -> Interactions:
+    """Readers that the store doesn't know are judged as newcomers; books that it doesn't know are left out."""
+    options, summary = ImportOptions(), Summary()
+    table = Table(path.read_bytes(), INTERACTIONS, options, summary)
+    events = read_events(table, options, summary)
+    table.settle_refusals()
+    rows = one_row_a_pair(events.with_columns(pl.col("user_id", "book_id").cast(pl.String)), "user_id", "book_id")
+    user_ids = rows["user_id"].unique().sort().to_list()
+    with database.read() as connection:
+        keys = {user_id: key for key, user_id in enumerate(user_ids, reader_count)} | readers.keys_of(
+            connection, user_ids
+        )
+    rows = rows.with_columns(
+        reader=pl.col("user_id").replace_strict(keys, return_dtype=pl.Int32),
+        book=pl.col("book_id").replace_strict(catalogue.rows, default=None, return_dtype=pl.Int32),
+    )
+    rows = rows.drop_nulls("book").sort("reader")
+    columns = [rows[name].to_numpy() for name in ("reader", "book", "rating", "kind")]
+    return catalogue.by_work(Interactions(*[*columns, *np.full((2, len(rows)), np.nan)]))

@@ -1,0 +1,1 @@
+"""The books in memory, with search, series and duplicates."""

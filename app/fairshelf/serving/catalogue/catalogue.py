@@ -1,0 +1,198 @@
+"""The catalogue in memory. An edition's row is its key in the store, and a work's is that of its lead edition."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, lru_cache, partial
+from operator import attrgetter
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fairshelf.common.errors import NotFoundError
+from fairshelf.domain.book_ids import resolve
+from fairshelf.domain.provenance import least_age
+from fairshelf.domain.records import Book, Status
+from fairshelf.domain.text import label
+from fairshelf.domain.works import by_work
+from fairshelf.serving.catalogue.inverted_index import Index
+from fairshelf.serving.catalogue.series import Volumes
+from fairshelf_model.arrays import Floats, Ints, Mask
+from fairshelf_model.library import Interactions
+
+_MASKS_KEPT = 64
+_FACTS = np.dtype(
+    [
+        ("status", "i1"),
+        ("work", "i4"),
+        ("hidden", "?"),
+        ("withdrawn", "?"),
+        ("min_age", "f4"),
+        ("max_age", "f4"),
+        ("has_age", "?"),
+        ("added_at", "i8"),
+        ("series_position", "f8"),
+        ("series", "i8"),
+    ]
+)
+
+
+def _facts_of(book: Book) -> tuple[object, ...]:
+    series = hash(label(book.series)) if book.series else 0
+    return (
+        book.status,
+        book.work,
+        book.hidden,
+        book.withdrawn,
+        least_age(book),
+        book.max_age,
+        book.min_age is not None,
+        book.added_at,
+        book.series_position,
+        series,
+    )
+
+
+@dataclass(frozen=True)
+class Catalogue:
+    """Never changed: a request keeps the one that it started with."""
+
+    books: list[Book] = field(default_factory=list)
+    rows: dict[str, int] = field(default_factory=dict)
+    facts: NDArray[np.void] = field(default_factory=lambda: np.zeros(0, _FACTS))
+    index: Index = field(default_factory=Index)
+    has_catalogue: bool = True
+    """False in a library of bare ids."""
+
+    def updated(self, changed: Sequence[Book], has_catalogue: bool = True) -> "Catalogue":
+        """`changed` is ordered by key."""
+        if not changed:
+            return self if has_catalogue == self.has_catalogue else replace(self, has_catalogue=has_catalogue)
+        keys = np.fromiter(map(attrgetter("key"), changed), np.int64, len(changed))
+        edited = int(keys.searchsorted(len(self.books)))
+        books, added = [*self.books, *changed[edited:]], changed[edited:]
+        for book in changed[:edited]:
+            books[book.key] = book
+        facts = np.concatenate([self.facts, np.zeros(len(added), _FACTS)])
+        facts[keys] = np.fromiter(map(_facts_of, changed), _FACTS, len(changed))
+        # A book's id never changes.
+        rows = self.rows | {book.book_id: book.key for book in added} if added else self.rows
+        return Catalogue(books, rows, facts, self.index.updated(books, keys), has_catalogue)
+
+    @cached_property
+    def work_of(self) -> Ints:
+        return self.facts["work"].copy()
+
+    @cached_property
+    def _merged(self) -> Ints:
+        """The editions that don't lead their work."""
+        return np.flatnonzero(self.work_of != np.arange(len(self.books)))
+
+    @cached_property
+    def editions(self) -> dict[int, list[int]]:
+        """Of each work that has several, the lead first."""
+        editions: dict[int, list[int]] = {}
+        for row in self._merged.tolist():
+            editions.setdefault(self.books[row].work, [self.books[row].work]).append(row)
+        return editions
+
+    @cached_property
+    def offered(self) -> Mask:
+        """The editions that a list may name."""
+        status = self.facts["status"]
+        shown: Mask = status <= (Status.DESCRIBED if self.has_catalogue else Status.MENTIONED)
+        shown &= ~self.facts["withdrawn"]
+        return shown
+
+    @cached_property
+    def listed(self) -> Mask:
+        """The works that a list may hold. Hiding any edition hides the work; one that left a feed goes alone."""
+        return self.works(self.offered) & ~self.works(self.facts["hidden"] & ~self.facts["withdrawn"])
+
+    @cached_property
+    def ages(self) -> tuple[Floats, Floats]:
+        """Each work's strictest lowest and highest age; NaN where no edition gives one."""
+        lowest, highest = self.facts["min_age"].copy(), self.facts["max_age"].copy()
+        np.fmax.at(lowest, self.work_of[self._merged], lowest[self._merged])
+        np.fmin.at(highest, self.work_of[self._merged], highest[self._merged])
+        return lowest, highest
+
+    def works(self, editions: Mask) -> Mask:
+        """The works of these editions. Where none is merged, it is the same array."""
+        if not len(self._merged):
+            return editions
+        chosen, merged = editions.copy(), self._merged[editions[self._merged]]
+        chosen[merged], chosen[self.work_of[merged]] = False, True
+        return chosen
+
+    @cached_property
+    def with_age(self) -> Mask:
+        """The editions whose age is known."""
+        return self.facts["has_age"].copy()
+
+    # Most requests repeat a few filters, and on a large catalogue each mask takes longer to make than a list.
+    # The caches hold no reference to the catalogue, so that an old one is freed as soon as it is replaced.
+    @cached_property
+    def within_ages(self) -> Callable[[int, int], Mask]:
+        """From the youngest and the oldest age that a reader may be, to the works whose known ages include both."""
+        return lru_cache(_MASKS_KEPT)(partial(_within_ages, *self.ages))
+
+    @cached_property
+    def _with_terms(self) -> Callable[[str, frozenset[str]], Mask]:
+        return lru_cache(_MASKS_KEPT)(partial(_with_terms, self.index, len(self.books)))
+
+    def editions_with(self, facet: str, terms: Iterable[str]) -> Mask:
+        """The editions that have any of the terms."""
+        return self._with_terms(facet, frozenset(terms))
+
+    def works_with(self, facet: str, terms: Iterable[str]) -> Mask:
+        return self.works(self.editions_with(facet, terms))
+
+    def name(self, works: Ints, among: Mask) -> list[Book]:
+        """For each work, the first of its editions among those given."""
+        books, editions = self.books, self.editions
+        return [
+            books[next(row for row in editions[work] if among[row]) if work in editions else work]
+            for work in works.tolist()
+        ]
+
+    def editions_of(self, work: int) -> list[Book]:
+        return [self.books[row] for row in self.editions.get(work, [work]) if self.books[row].status != Status.JOINED]
+
+    def by_work(self, interactions: Interactions) -> Interactions:
+        return by_work(interactions, self.work_of)
+
+    def find(self, book_id: str) -> int | None:
+        """The row of the book with this id or, failing that, this ISBN."""
+        row = self.rows.get(book_id)
+        book = resolve(book_id, None if row is None else self.books[row], self._with_isbn)
+        return book.key if book else None
+
+    def _with_isbn(self, isbn_core: str) -> Book | None:
+        rows = self.index.find("isbn", isbn_core)[0]
+        return self.books[rows.min()] if len(rows) else None
+
+    def row_of(self, book_id: str) -> int:
+        if (row := self.find(book_id)) is None:
+            raise NotFoundError(f"There is no book {book_id!r}.")
+        return row
+
+    @cached_property
+    def volumes(self) -> Volumes:
+        return Volumes.of(self.work_of, self.facts["series"], self.facts["series_position"])
+
+
+def _within_ages(lowest: Floats, highest: Floats, youngest: int, oldest: int) -> Mask:
+    return _read_only(~((lowest > youngest) | (highest < oldest)))
+
+
+def _with_terms(index: Index, book_count: int, facet: str, terms: frozenset[str]) -> Mask:
+    chosen = np.zeros(book_count, bool)
+    for term in terms:
+        chosen[index.find(facet, term)[0]] = True
+    return _read_only(chosen)
+
+
+def _read_only(mask: Mask) -> Mask:
+    """Requests share it."""
+    mask.flags.writeable = False
+    return mask

@@ -1,0 +1,1 @@
+"""Making a list: filters, order, pages, reasons and cursors."""

@@ -1,0 +1,112 @@
+"""The one path that decides which works a list may hold."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Annotated
+
+from pydantic import Field
+
+from fairshelf.domain.ages import ADULT, KINDERGARTEN_AGE
+from fairshelf.domain.records import Age, Id, Line, Profile, Record, Stars, text_up_to
+from fairshelf.domain.text import fold, label, language_code
+from fairshelf.serving.catalogue.catalogue import Catalogue
+from fairshelf.serving.catalogue.search import relevance
+from fairshelf.serving.state.view import View
+from fairshelf_model.arrays import Floats, Mask
+from fairshelf_model.library import Interactions, Kind
+
+Values = Annotated[list[Annotated[Line, Field(min_length=1)]], Field(max_length=50)]
+
+
+class Filters(Record):
+    age: Age | None = Field(None, description="Under 18, only books known to suit this age.", examples=[7])
+    grade: int | None = Field(None, ge=0, le=12, description="A US school grade; 0 is kindergarten.")
+    allow_unknown_age: bool | None = Field(
+        None, description="Lets in books of unknown age, unless a profile forbids it."
+    )
+    genre: Values = Field(default_factory=list, description="Any of these.")
+    exclude_genre: Values = Field(default_factory=list)
+    author: Values = Field(default_factory=list, description="Any of these.")
+    language: Values = Field(default_factory=list, description="Any of these.")
+    min_rating: Stars | None = Field(None, description="The least debiased rating.")
+    tag: Values = Field(default_factory=list, description="All of these, on one edition.")
+    exclude_tag: Values = Field(default_factory=list)
+    exclude: list[Id] = Field(default_factory=list, max_length=1000, description="Book ids.")
+    max_per_author: int | None = Field(None, ge=1, le=100, description="On each page.")
+    next_in_series: bool = Field(False, description="Of a series, only the volume that is due.")
+    q: Annotated[str, *text_up_to(200)] | None = Field(None, description="Words that a book must have.")
+
+
+class ListOptions(Filters):
+    n: int = Field(10, ge=1, le=100)
+    explain: bool = Field(False, description="Gives each book its reasons.")
+    cursor: str | None = Field(None, max_length=6000, description="The `next_cursor` of the page before.")
+
+
+@dataclass
+class Selection:
+    works: Mask
+    editions: Mask
+    """Those that the answer may name."""
+    of_unknown_age: Mask | None
+    """Works kept out for that reason alone."""
+    relevance: Floats | None
+
+
+def select(view: View, filters: Filters, profile: Profile, history: Interactions) -> Selection:
+    """`history` is by work. The profile and the request must both allow a book, so a request can only narrow."""
+    catalogue = view.catalogue
+    works, editions = catalogue.listed.copy(), _editions(catalogue, filters, profile)
+    if editions is not catalogue.offered:
+        works &= catalogue.works(editions)
+    works[history.had()] = False
+    if filters.exclude:
+        works[[catalogue.work_of[row] for row in map(catalogue.find, filters.exclude) if row is not None]] = False
+    for facet, names in (("genre", filters.genre), ("author", filters.author)):
+        if names:
+            works &= catalogue.works_with(facet, map(label, names))
+    if unwanted := filters.exclude_genre + profile.excluded_genres:
+        works &= ~catalogue.works_with("genre", map(label, unwanted))
+    if filters.min_rating is not None:
+        works &= view.model.live_scores.rated_at_least(filters.min_rating, view.fewest_ratings)[: len(works)]
+    if filters.next_in_series:
+        works &= catalogue.volumes.due(history.books[history.kinds == Kind.READ])
+    matches = relevance(catalogue, filters.q) if filters.q else None
+    if matches is not None:
+        works &= matches > 0
+    selection = Selection(works, editions, None, matches)
+    _limit_by_age(view, selection, filters, profile)
+    return selection
+
+
+def _editions(catalogue: Catalogue, filters: Filters, profile: Profile) -> Mask:
+    editions = catalogue.offered
+    for languages in (filters.language, profile.languages):
+        if languages:
+            editions = editions & catalogue.editions_with("language", map(language_code, languages))
+    for tag in filters.tag:
+        editions = editions & catalogue.editions_with("tag", [fold(tag)])
+    if filters.exclude_tag:
+        editions = editions & ~catalogue.editions_with("tag", map(fold, filters.exclude_tag))
+    return editions
+
+
+def _limit_by_age(view: View, selection: Selection, filters: Filters, profile: Profile) -> None:
+    # Before their birthday a reader is a year younger, and that is the age that is safe to assume.
+    stored = None if profile.birth_year is None else max(datetime.now(UTC).year - profile.birth_year - 1, 0)
+    by_grade = None if filters.grade is None else filters.grade + KINDERGARTEN_AGE
+    ages = [age for age in (stored, filters.age, by_grade) if age is not None and age < ADULT]
+    if not ages:
+        return
+    view.check_current()
+    catalogue, works = view.catalogue, selection.works
+    works &= catalogue.within_ages(min(ages), max(ages))
+    if stored is not None and stored < ADULT:
+        lets_in = profile.allow_unknown_age and filters.allow_unknown_age is not False
+    else:
+        lets_in = bool(filters.allow_unknown_age)
+    if not lets_in:
+        # Another edition's age says nothing of this one, which may be the unabridged text.
+        selection.editions = selection.editions & catalogue.with_age
+        selection.of_unknown_age = works & ~catalogue.works(selection.editions)
+        works ^= selection.of_unknown_age

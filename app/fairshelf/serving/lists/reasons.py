@@ -1,0 +1,66 @@
+"""Why a book is on a list, from the paths that put it there. Only the reader's own liked books are named."""
+
+from typing import Literal
+
+import numpy as np
+from typing_extensions import TypedDict
+
+from fairshelf.domain.records import Book
+from fairshelf.domain.text import label
+from fairshelf.serving.state.view import View
+from fairshelf_model.arrays import Ints
+from fairshelf_model.recommender.feedback import LIKED, WeightedHistory
+
+ReasonKind = Literal["same_series", "same_author", "often_read_with", "same_genre", "close_to_taste", "popular"]
+
+_OWN_BOOKS = 200
+_OFTEN = 2.9
+"""In readers. Fewer would be no pattern, and could show what one other person has read."""
+
+
+class Reason(TypedDict):
+    kind: ReasonKind
+    book_id: str | None
+    text: str
+
+
+def reasons_for(view: View, weighted_history: WeightedHistory, works: Ints) -> list[list[Reason]]:
+    catalogue, scorer = view.catalogue, view.scorer
+    liked = np.flatnonzero(weighted_history.weights > LIKED)[-_OWN_BOOKS:]
+    own = weighted_history.books[liked[np.argsort(weighted_history.weights[liked], kind="stable")]]
+    # The best liked come last, and so stand for each name.
+    own_books = [catalogue.books[row] for row in own.tolist()]
+    by_series = {label(book.series): book for book in own_books if book.series}
+    by_author = {label(name): book for book in own_books for name in book.authors}
+    by_genre: dict[str, Book] = {}
+    together = scorer.read_together(own, works, _OFTEN)
+
+    def explain(book: Book, read_with: int) -> list[Reason]:
+        found = []
+        if book.series and (source := by_series.get(label(book.series))):
+            found.append(_reason("same_series", "In the same series as", source))
+        elif author := next((name for name in book.authors if label(name) in by_author), None):
+            found.append(_reason("same_author", f"By {author}, like", by_author[label(author)]))
+        if read_with >= 0:
+            found.append(_reason("often_read_with", "Often read with", catalogue.books[read_with]))
+        if not found and not by_genre:
+            by_genre.update((label(name), own) for own in own_books for name in own.genres)
+        if not found and (genre := next((name for name in book.genres if label(name) in by_genre), None)):
+            found.append(_reason("same_genre", f"Shelved under {genre}, like", by_genre[label(genre)]))
+        if found:
+            return found
+        if own_books:
+            return [{"kind": "close_to_taste", "book_id": None, "text": "Among the closest to your reading as a whole"}]
+        return (
+            [{"kind": "popular", "book_id": None, "text": "Popular with other readers"}]
+            if scorer.popularity[book.key] > _OFTEN
+            else []
+        )
+
+    return [
+        explain(catalogue.books[work], source) for work, source in zip(works.tolist(), together.tolist(), strict=True)
+    ]
+
+
+def _reason(kind: ReasonKind, words: str, source: Book) -> Reason:
+    return {"kind": kind, "book_id": source.book_id, "text": f"{words} {source.title or source.book_id}"}

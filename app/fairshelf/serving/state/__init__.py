@@ -1,0 +1,1 @@
+"""What a server answers from, and how it follows the store."""

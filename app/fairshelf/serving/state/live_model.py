@@ -1,0 +1,74 @@
+"""A published model, loaded and kept up to date with the store."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from fairshelf.bundles.repository import Bundles
+from fairshelf.domain.knowledge_graph import links_of
+from fairshelf.domain.records import Book
+from fairshelf.serving.state.work_scorer import WorkScorer
+from fairshelf.store.models import ModelRow
+from fairshelf_model.arrays import Floats, Ints
+from fairshelf_model.library import Interactions, MostRead
+from fairshelf_model.model import Model
+from fairshelf_model.ratings.live_scores import LiveScores
+from fairshelf_model.recommender.candidates.faiss_index import FaissRetriever
+from fairshelf_model.recommender.fold_in import FoldIn
+from fairshelf_model.recommender.privacy import PrivateScorer, RareBooks
+from fairshelf_model.trending import LiveTrending
+from fairshelf_model.warm_up import warm_up
+
+
+@dataclass(frozen=True)
+class LiveModel:
+    version: str
+    change: int
+    """The last change to the store that it reflects."""
+    trained: Model
+    recommender: FoldIn
+    rare: RareBooks
+    scorer: WorkScorer
+    live_scores: LiveScores
+    trending: LiveTrending
+
+    @classmethod
+    def load(cls, bundles: Bundles, row: ModelRow) -> Self:
+        trained, index_file = bundles.open(row)
+        index = FaissRetriever.load(index_file, trained.recommender.embeddings.vectors)
+        model = cls.of(row.version, trained, index, row.change)
+        warm_up(trained, model.recommender.scorer())
+        return model
+
+    @classmethod
+    def of(cls, version: str, trained: Model, index: FaissRetriever, change: int) -> Self:
+        recommender = FoldIn.as_trained(trained.recommender, trained.config.recommender.network, index)
+        live = LiveScores(trained.ratings), LiveTrending(trained.trending, time.time())
+        rare = RareBooks.of(recommender, trained.feedback)
+        scorer = WorkScorer(PrivateScorer(recommender, rare), np.arange(trained.report.books), MostRead())
+        return cls(version, change, trained, recommender, rare, scorer, *live)
+
+    def with_books(self, changed: Sequence[Book], book_count: int) -> Self:
+        if not changed:
+            return self
+        self.live_scores.make_room(book_count)
+        keys = np.array([book.key for book in changed])
+        return replace(self, recommender=self.recommender.with_books(keys, links_of(changed, book_count)))
+
+    def with_works(self, work_of: Ints) -> Self:
+        """Makes the scorer for a catalogue whose books have all been taken in."""
+        return replace(
+            self, scorer=WorkScorer(PrivateScorer(self.recommender, self.rare), work_of, self.trained.most_read)
+        )
+
+    def recent_reads(self, now: float) -> Floats:
+        """Each work's recent reads."""
+        return self.trending.at(now, self.scorer.work_of_row)
+
+    def recount(self, readers: Ints, interactions: Interactions, book_count: int) -> None:
+        """Takes in all that these readers now have, by work. Doing so twice does no harm."""
+        self.live_scores.recount(readers, interactions.ratings())
+        self.trending.recount(readers, interactions, book_count)

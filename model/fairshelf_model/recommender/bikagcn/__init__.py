@@ -1,0 +1,1 @@
+"""The BIKAGCN network, its training, and the embeddings that it exports."""

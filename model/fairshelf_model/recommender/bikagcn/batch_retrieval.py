@@ -1,0 +1,40 @@
+"""Exact retrieval for many readers at once, as training needs it."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from fairshelf_model.arrays import Ints, spans
+from fairshelf_model.propagation import tensor
+from fairshelf_model.recommender.interaction_matrix import InteractionMatrix
+
+_SCORES_AT_ONCE = 4_000_000
+_FEWEST_READERS_AT_ONCE = 96
+"""With fewer, the time goes on reading the books' vectors from memory."""
+_BOOKS_IN_GROUP = 32
+
+
+def exact_top_k(queries: Tensor, vectors: Tensor, known: InteractionMatrix, readers: Ints, depth: int) -> Ints:
+    """(readers, depth), best first. A reader's known books come last, and so appear only if the rest run out."""
+    depth, size = min(depth, len(vectors)), max(_SCORES_AT_ONCE // len(vectors), _FEWEST_READERS_AT_ONCE)
+    best = np.empty((len(readers), depth), np.int32)
+    for start in range(0, len(readers), size):
+        batch = readers[start : start + size]
+        scores = queries[start : start + size] @ vectors.T
+        own = known.books[spans(known.offsets[batch], known.reader_sizes[batch])]
+        scores[tensor(np.repeat(np.arange(len(batch)), known.reader_sizes[batch])), tensor(own)] = -torch.inf
+        best[start : start + size] = _top(scores, depth).cpu().numpy()
+    return best
+
+
+def _top(scores: Tensor, depth: int) -> Tensor:
+    """The best columns lie in the groups with the best maxima, and a maximum is far quicker to find than a rank."""
+    rows, width = scores.shape
+    groups = width // _BOOKS_IN_GROUP
+    if groups < 4 * depth:
+        return scores.topk(depth).indices
+    grouped = groups * _BOOKS_IN_GROUP
+    best_groups = scores[:, :grouped].unflatten(1, (_BOOKS_IN_GROUP, groups)).amax(1).topk(depth).indices
+    members = (best_groups[:, :, None] + groups * torch.arange(_BOOKS_IN_GROUP)).flatten(1)
+    columns = torch.cat([members, torch.arange(grouped, width).expand(rows, -1)], 1)
+    return columns.gather(1, scores.gather(1, columns).topk(depth).indices)

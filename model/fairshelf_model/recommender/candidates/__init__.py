@@ -1,0 +1,1 @@
+"""Finding the books that are worth ranking."""

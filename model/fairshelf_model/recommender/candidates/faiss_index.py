@@ -1,0 +1,179 @@
+"""Retrieval through FAISS. Nothing else knows of it.
+
+Books are clustered into lists, and a search reads only the lists nearest its query: as many as it took,
+when the index was built, to find nearly all the best books of this library's own readers. The lists hold
+four bits for each coordinate, if that is enough. The scorer uses the exact vectors of the books found.
+"""
+
+import math
+import threading
+from bisect import bisect_left
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any, Self
+
+import faiss
+import numpy as np
+
+from fairshelf_model.arrays import Floats, Ints, Mask, offsets_of
+from fairshelf_model.kernels import kernel
+from fairshelf_model.top_k import top_k
+
+_RECALL_DEPTH = 20
+_LEAST_SCANNED = 2500
+"""Reading fewer books saves no time worth having, so a small library's search is exact."""
+_MOST_SCANNED_SHARE = 0.5
+_TRAINING_BOOKS_IN_LIST = 64
+_CLUSTERING_ITERATIONS = 10
+_NARROW = 0.05
+"""A filter's books are scored one by one if they are under this share, and fewer than a search would read."""
+_THINNED = 0.7
+"""A list counts as its size times its allowed share to this power, so a filter widens a search, but not in full."""
+
+Trial = tuple[Floats, Ints]
+"""A reader's query, and the books that they have had."""
+
+
+class _Search(threading.local):
+    """Each thread's arguments for FAISS, which take a third as long to make as a search does to run."""
+
+    def __init__(self, book_count: int, list_count: int) -> None:
+        self.bitmap = np.zeros(-(-book_count // 8), np.uint8)
+        self.selector = faiss.IDSelectorBitmap(len(self.bitmap), faiss.swig_ptr(self.bitmap))
+        self.options = faiss.SearchParametersIVF()
+        self.options.sel = self.selector
+        self.lists, self.nearness = np.zeros(list_count, np.int64), np.zeros(list_count, np.float32)
+        self.pointers = faiss.swig_ptr(self.lists), faiss.swig_ptr(self.nearness)
+        # This too is for each thread, and more threads only slow a single query down.
+        faiss.omp_set_num_threads(1)
+
+
+class FaissRetriever:
+    def __init__(self, index: Any, vectors: Floats) -> None:
+        self._index, self._vectors = index, vectors
+        self._centres = index.quantizer.reconstruct_n(0, index.nlist)
+        sizes = [index.invlists.list_size(number) for number in range(index.nlist)]
+        members = [
+            faiss.rev_swig_ptr(index.invlists.get_ids(number), size) for number, size in enumerate(sizes) if size
+        ]
+        self._offsets, self._members = offsets_of(np.array(sizes)), np.concatenate(members).astype(np.uint32)
+        self._search = _Search(len(vectors), index.nlist)
+        self._probe(index.nprobe)
+
+    @classmethod
+    def build(cls, vectors: Floats, trials: Sequence[Trial], depth: int, recall: float) -> Self:
+        """A search for `depth` books will hold at least `recall` of the trials' best."""
+        count, size = vectors.shape
+        if count * _MOST_SCANNED_SHARE > _LEAST_SCANNED and trials:
+            lists, best = round(count**0.8 / 32), [_best_unread(vectors, *trial) for trial in trials]
+            choices = range(math.ceil(lists * _LEAST_SCANNED / count), math.ceil(lists * _MOST_SCANNED_SHARE) + 1)
+            for encoding in (f"PQ{size}x4fs", "Flat"):
+                retriever = cls(_filled(f"IVF{lists},{encoding}", vectors), vectors)
+                if (
+                    probes := _least(choices, partial(retriever._finds_enough, trials, best, depth, recall))
+                ) is not None:
+                    retriever._probe(probes)
+                    return retriever
+        return cls(_filled("IVF1,Flat", vectors), vectors)
+
+    @classmethod
+    def load(cls, path: Path, vectors: Floats) -> Self:
+        """Mapped, so that processes share it."""
+        index = faiss.read_index(str(path), faiss.IO_FLAG_MMAP_IFC)
+        if (index.ntotal, index.d) != vectors.shape:
+            raise ValueError("the index is of other vectors")
+        return cls(index, vectors)
+
+    def save(self, path: Path) -> None:
+        faiss.serialize_index(self._index).tofile(path)
+
+    def search(self, query: Floats, count: int, allowed: Mask) -> Ints:
+        allowed_count = np.count_nonzero(allowed)
+        if allowed_count <= max(self._narrow, count):
+            books = np.flatnonzero(allowed).astype(np.int32)
+            return books.take(top_k(self._vectors.take(books, 0) @ query, count))
+        search, nearness = self._search, self._centres.dot(query)
+        order, lists = nearness.argsort(), (self._offsets, self._members)
+        search.options.nprobe = _choose_lists(
+            nearness, order, *lists, allowed, self._scanned, count, search.lists, search.nearness
+        )
+        search.bitmap[:] = np.packbits(allowed, bitorder="little")
+        scores, found, pointer = np.empty(count, np.float32), np.empty(count, np.int64), faiss.swig_ptr
+        self._index.search_preassigned_c(
+            1, pointer(query), count, *search.pointers, pointer(scores), pointer(found), False, search.options
+        )
+        # FAISS pads a short result with -1, which NumPy would read as the last book.
+        return (found if found[-1] >= 0 else found[found >= 0]).astype(np.int32)
+
+    def _probe(self, lists: int) -> None:
+        self._index.nprobe = lists
+        self._scanned = len(self._vectors) * lists / len(self._centres)
+        self._narrow = min(_NARROW * len(self._vectors), self._scanned)
+
+    def _finds_enough(
+        self, trials: Sequence[Trial], best: Sequence[Ints], depth: int, recall: float, probes: int
+    ) -> bool:
+        self._probe(probes)
+        misses, allowance = 0, (1 - recall) * sum(map(len, best))
+        for (query, had), wanted in zip(trials, best, strict=True):
+            allowed = np.ones(len(self._vectors), bool)
+            allowed[had] = False
+            misses += len(wanted) - int(np.count_nonzero(wanted[:, None] == self.search(query, depth, allowed)))
+            if misses > allowance:
+                return False
+        return True
+
+
+@kernel()
+def _choose_lists(
+    nearness: Floats,
+    order: Ints,
+    offsets: Ints,
+    members: Ints,
+    allowed: Mask,
+    scanned: float,
+    count: int,
+    lists: Ints,
+    kept: Floats,
+) -> int:
+    """Fills `lists` with the nearest that hold enough allowed books, and `kept` with their nearness.
+
+    A filter such as an age can empty every list near a query, so no fixed number of lists would do.
+    """
+    chosen, met, worth = 0, 0, 0.0
+    for number in order[::-1]:
+        own, inside = members[offsets[number] : offsets[number + 1]], 0
+        for book in own:
+            inside += allowed[book]
+        if inside:
+            lists[chosen], kept[chosen] = number, nearness[number]
+            chosen, met, worth = chosen + 1, met + inside, worth + len(own) * (inside / len(own)) ** _THINNED
+            if worth >= scanned and met >= count:
+                break
+    return chosen
+
+
+def _least(choices: range, suffices: Callable[[int], bool]) -> int | None:
+    """It doubles before it bisects, since the larger choices are slow to try."""
+    end = 1
+    while not suffices(choices[:end][-1]):
+        if end >= len(choices):
+            return None
+        end *= 2
+    return choices[bisect_left(choices, True, end // 2, min(end, len(choices)) - 1, key=suffices)]
+
+
+def _filled(description: str, vectors: Floats) -> Any:
+    index: Any = faiss.index_factory(vectors.shape[1], description, faiss.METRIC_INNER_PRODUCT)
+    index.cp.niter, index.cp.min_points_per_centroid = _CLUSTERING_ITERATIONS, 1
+    index.cp.max_points_per_centroid = _TRAINING_BOOKS_IN_LIST
+    index.train(vectors)
+    index.add(vectors)
+    return index
+
+
+def _best_unread(vectors: Floats, query: Floats, had: Ints) -> Ints:
+    scores = vectors @ query
+    scores[had] = -np.inf
+    return top_k(scores, _RECALL_DEPTH)

@@ -1,0 +1,117 @@
+"""The tables of paths between books: book-reader-book through co-reading, and book-entity-book through the graph."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from fairshelf_model.arrays import Csr, Floats, Ints, rank_within
+from fairshelf_model.constants import RECOMMENDER
+from fairshelf_model.graph_matrix import link_matrix
+from fairshelf_model.kernels import kernel
+from fairshelf_model.library import KnowledgeGraph
+from fairshelf_model.recommender.candidates.co_occurrence import ONE_STEP, SHARE, count_co_occurrence
+from fairshelf_model.recommender.feedback import WeightedHistory
+from fairshelf_model.recommender.interaction_matrix import InteractionMatrix
+
+ENTITY_WEIGHTINGS = ("graph_broad", "graph_narrow", "graph_loyalty")
+"""The columns of `entity_weights`: by the root of an entity's size, by its size, and by how often readers return."""
+
+_LONGEST_HISTORY = 500
+"""A reader's pairs grow as the square of their history, so only the latest books make pairs."""
+_BOOKS_OF_ENTITY = 50
+
+
+class Scratch(NamedTuple):
+    """Working arrays, which are zero before and after each kernel. Threads can share them, as kernels hold the GIL."""
+
+    sums: Floats
+    """For each book."""
+    places: Ints
+    """For each book."""
+    entity_sums: Floats
+
+
+@dataclass(frozen=True)
+class PathTables:
+    co_read: Csr
+    """Each book's strongest neighbours. The values have a column for each of `co_occurrence.CHANNELS`."""
+    entities_of: Csr
+    books_of: Csr
+    """Each entity's most read books, with how strongly it brings each into a shortlist."""
+    entity_weights: Floats
+
+    @cached_property
+    def scratch(self) -> Scratch:
+        books, entities = len(self.co_read.offsets) - 1, len(self.entity_weights)
+        return Scratch(np.zeros(books, np.float32), np.zeros(books, np.int32), np.zeros(entities, np.float32))
+
+    def entity_sums(self, liked: WeightedHistory) -> tuple[Ints, Floats]:
+        """The entities of these books, each with the sum of its books' weights."""
+        return _entity_sums(liked.books, liked.weights, self.entities_of, self.scratch.entity_sums)
+
+    def read_together(self, own: Ints, least_shares: Floats, books: Ints) -> Ints:
+        """For each of `books`, the one of `own` with the strongest link of at least its `co_read_share`, or -1."""
+        return _strongest_links(own, least_shares, books, self.co_read, self.scratch.places)
+
+
+def build_paths(matrix: InteractionMatrix, graph: KnowledgeGraph) -> PathTables:
+    age = matrix.offsets[matrix.readers + 1] - np.arange(len(matrix))
+    popularity, matrix = matrix.popularity, matrix[age <= _LONGEST_HISTORY]
+    links = link_matrix(graph)
+    sizes = np.maximum(graph.entity_sizes(), 1)
+    appeal = (matrix.book_sizes[graph.books] + 1) ** 0.3 / sizes[graph.entities]
+    kept = rank_within(graph.entities, -appeal) < _BOOKS_OF_ENTITY
+    books_of = sparse.csr_array((appeal[kept], (graph.entities[kept], graph.books[kept])), shape=links.shape[::-1])
+    return PathTables(
+        count_co_occurrence(matrix, popularity),
+        Csr.of(links),
+        Csr.of(books_of),
+        entity_weights(sizes, *entity_loyalty(matrix, links)),
+    )
+
+
+def entity_weights(sizes: Ints, loyalty: Floats, reads: Floats) -> Floats:
+    return np.column_stack([sizes**-0.5, 1 / sizes, loyalty / (reads + sizes / 2)]).astype(np.float32)
+
+
+def entity_loyalty(matrix: InteractionMatrix, links: sparse.csr_array) -> tuple[Floats, Floats]:
+    """The share of each entity's reads that were a return to it, and those reads."""
+    visits = matrix.matrix().sign() @ links
+    reads, readers = visits.sum(0), visits.sign().sum(0)
+    return (reads - readers + 3 * RECOMMENDER.usual_loyalty) / (reads + 3), reads
+
+
+@kernel()
+def _entity_sums(books: Ints, weights: Floats, entities_of: Csr, sums: Floats) -> tuple[Ints, Floats]:
+    link_count = 0
+    for book in books:
+        link_count += entities_of.offsets[book + 1] - entities_of.offsets[book]
+    entities, size = np.empty(link_count, np.int32), 0
+    for own, book in enumerate(books):
+        for entity in entities_of.columns[entities_of.offsets[book] : entities_of.offsets[book + 1]]:
+            if sums[entity] == 0:
+                entities[size] = entity
+                size += 1
+            sums[entity] += weights[own]
+    totals = np.empty(size, np.float32)
+    for place in range(size):
+        totals[place], sums[entities[place]] = sums[entities[place]], 0
+    return entities[:size], totals
+
+
+@kernel()
+def _strongest_links(own: Ints, least_shares: Floats, books: Ints, co_read: Csr, places: Ints) -> Ints:
+    sources, strengths = np.full(len(books), -1), np.zeros(len(books))
+    for place, book in enumerate(books):
+        places[book] = place + 1
+    for source, least in zip(own, least_shares):  # noqa: B905
+        for link in range(co_read.offsets[source], co_read.offsets[source + 1]):
+            place, strength = places[co_read.columns[link]] - 1, co_read.values[link, ONE_STEP]
+            if place >= 0 and co_read.values[link, SHARE] >= least and strength > strengths[place]:
+                sources[place], strengths[place] = source, strength
+    for book in books:
+        places[book] = 0
+    return sources

@@ -1,0 +1,55 @@
+"""The reader-book graph that the recommender is trained on."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from scipy import sparse
+
+from fairshelf_model.arrays import Floats, Ints, Mask, offsets_of, sum_by
+from fairshelf_model.library import Interactions
+from fairshelf_model.recommender.feedback import WeightedHistory
+
+
+@dataclass(frozen=True)
+class InteractionMatrix:
+    """Edges with a positive liking, ordered by reader."""
+
+    readers: Ints
+    books: Ints
+    weights: Floats
+    shape: tuple[int, int]
+
+    @classmethod
+    def of(cls, interactions: Interactions, feedback: Floats, shape: tuple[int, int]) -> Self:
+        return cls(interactions.readers, interactions.books, feedback, shape)[feedback > 0]
+
+    def __len__(self) -> int:
+        return len(self.books)
+
+    def __getitem__(self, edges: Mask | Ints) -> Self:
+        return type(self)(self.readers[edges], self.books[edges], self.weights[edges], self.shape)
+
+    @cached_property
+    def reader_sizes(self) -> Ints:
+        return np.bincount(self.readers, minlength=self.shape[0])
+
+    @cached_property
+    def offsets(self) -> Ints:
+        return offsets_of(self.reader_sizes)
+
+    @cached_property
+    def book_sizes(self) -> Ints:
+        return np.bincount(self.books, minlength=self.shape[1])
+
+    @cached_property
+    def popularity(self) -> Floats:
+        return sum_by(self.books, self.weights, self.shape[1]).astype(np.float32)
+
+    def matrix(self) -> sparse.csr_array:
+        return sparse.csr_array((self.weights, (self.readers, self.books)), shape=self.shape)
+
+    def of_reader(self, reader: int) -> WeightedHistory:
+        edges = slice(self.offsets[reader], self.offsets[reader + 1])
+        return WeightedHistory(self.books[edges], self.weights[edges], reader)

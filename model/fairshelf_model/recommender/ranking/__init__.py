@@ -1,0 +1,1 @@
+"""Scoring the candidates: their features, the ranker and its training."""

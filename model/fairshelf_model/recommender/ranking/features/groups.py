@@ -1,0 +1,39 @@
+"""All the features. To add some, write a module with a `FeatureGroup`, and list it here."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from fairshelf_model.arrays import Floats
+from fairshelf_model.recommender.ranking.features import co_reading, embedding, graph
+from fairshelf_model.recommender.ranking.features.book import BOOK_FEATURES
+from fairshelf_model.recommender.ranking.features.feature import Feature
+from fairshelf_model.recommender.request import Candidates, Request
+
+GROUPS = [co_reading.GROUP, graph.GROUP, embedding.GROUP]
+
+
+def all_features() -> list[Feature]:
+    """In the order of a newly trained ranker's inputs, which has the long-tailed ones first."""
+    features = [
+        *(feature for group in GROUPS for feature in group.features),
+        *(each.feature for each in BOOK_FEATURES.values()),
+    ]
+    return sorted(features, key=lambda feature: not feature.long_tailed)
+
+
+class FeatureExtractor:
+    """Computes the features that one ranker takes, in its order. An older ranker simply takes fewer."""
+
+    def __init__(self, names: Sequence[str], book_feature_names: Sequence[str]) -> None:
+        self.names = names
+        self._groups = [group for group in GROUPS if any(feature.name in names for feature in group.features)]
+        computed = [*(feature.name for group in self._groups for feature in group.features), *book_feature_names]
+        self._rows = np.array([computed.index(name) for name in names], np.intp)
+
+    def __call__(self, request: Request, candidates: Candidates) -> Floats:
+        """(features, candidates)."""
+        of_books = request.model.book_features.take(candidates.books, 0).T
+        return np.concatenate([*(group.compute(request, candidates) for group in self._groups), of_books]).take(
+            self._rows, 0
+        )

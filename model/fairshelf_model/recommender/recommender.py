@@ -1,0 +1,64 @@
+"""A trained recommender, as a bundle holds it, and the data that it is fitted on."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fairshelf_model.arrays import Floats, Ints, Mask
+from fairshelf_model.constants import RECOMMENDER, RecommenderConstants
+from fairshelf_model.library import KnowledgeGraph
+from fairshelf_model.recommender.bikagcn.embeddings import Embeddings
+from fairshelf_model.recommender.candidates.path_tables import PathTables
+from fairshelf_model.recommender.feedback import WeightedHistory, latest
+from fairshelf_model.recommender.interaction_matrix import InteractionMatrix
+from fairshelf_model.recommender.ranking.ranker import Ranker
+
+
+class TrainingData(NamedTuple):
+    matrix: InteractionMatrix
+    graph: KnowledgeGraph
+    quality: Floats
+    """Each book's debiased rating, less the library's mean."""
+    paths: PathTables
+
+
+Tables = dict[str, NDArray[Any]]
+Fit = Callable[[TrainingData], Tables]
+"""Makes the arrays that a candidate source or a feature group needs. They are kept in `Recommender.tables`."""
+
+
+@dataclass(frozen=True)
+class Entities:
+    """The knowledge graph's entities, as they are needed to fold in a book that is added later."""
+
+    keys: Ints
+    imported: Mask
+    sizes: Ints
+    table_rows: Ints
+    """Each one's row in the embeddings' entity table, or -1."""
+
+
+@dataclass(frozen=True)
+class Recommender:
+    embeddings: Embeddings
+    popularity: Floats
+    """The sum of each book's positive feedback weights."""
+    book_feature_names: tuple[str, ...]
+    book_features: Floats
+    """(books, features)."""
+    paths: PathTables
+    entities: Entities
+    sources: dict[str, float]
+    """The candidate sources by name, in order, each with its share of the shortlist."""
+    tables: Tables
+    ranker: Ranker | None
+    anonymous_reads: Floats = field(default_factory=lambda: np.zeros(0, np.float32))
+    """They count only in the popular list that a reader with no liked book gets."""
+    constants: RecommenderConstants = RECOMMENDER
+
+    def latest(self, history: WeightedHistory) -> tuple[WeightedHistory, WeightedHistory]:
+        """The liked and the disliked books that a list draws on."""
+        return latest(history, self.constants.latest_likes, self.constants.latest_dislikes)

@@ -1,0 +1,21 @@
+"""Numba compiles a kernel, or loads it from its cache, when it is first called. No request should wait for that."""
+
+import numpy as np
+
+from fairshelf_model.library import Interactions, Kind
+from fairshelf_model.model import Model
+from fairshelf_model.recommender.bikagcn.vectors import with_folded_in
+from fairshelf_model.recommender.scorer import Scorer, best_allowed
+
+
+def warm_up(model: Model, scorer: Scorer) -> None:
+    """With the types that requests use, since each set of types is compiled apart."""
+    allowed, book = np.ones(model.report.books, bool), np.zeros(1, np.int32)
+    reads = np.full(1, Kind.READ, np.int8)
+    for stars in (1, 5):
+        history = Interactions(book, book, np.full(1, stars, np.float32), reads, *np.zeros((2, 1)))
+        scorer.recommend(model.weigh(history, None), allowed, 1)
+    vectors = model.recommender.embeddings.vectors
+    with_folded_in(book, vectors[0], 1, allowed, vectors, scorer.folded)
+    scorer.read_together(book, book, 1)
+    best_allowed(np.zeros(1), allowed, 1)
