@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import pymarc
 import pytest
 
 from fairshelf.common.errors import InvalidError
@@ -36,18 +37,31 @@ SPELLINGS = {
     (9, None): ["9+", "9 & up", "Ages 9 and up", "For ages 9+", "8.5+", "9+; Lexile 520L"],
     (2, 9): ["Age 2\u20139"],
     (1, None): ["Ages: 1 year and up"],
+    (3, 5): ["3 - 5 Years, from customers", "2 1/2 - 5"],
+    (3, 8): ["PreS-Gr 2"],
+    (7, 11): ["KS2"],
     (0, 1): ["0-18 months"],
     (8, 11): ["Grades 3-5", "Gr. 3-5", "3rd-5th grade"],
     (5, 8): ["Grade K-2", "K-2"],
     (0, 3): ["6 months - 3 years"],
     (0, 5): ["up to 5"],
     (13, None): ["Teen", "YA", "Young Adult", "PG-13", "Teen 10+", "Rated T for Teen", "Children / Young Adult"],
-    (16, None): ["16+. Grade level 3", "Older Teen", "Not suitable for under 16s", "Mature 16+", "8+ | 16+"],
+    (16, None): [
+        "16+. Grade level 3",
+        "Older Teen",
+        "PEGI 16",
+        ">16",
+        "ab 16 Jahren",
+        "Not suitable for under 16s",
+        "Mature 16+",
+        "8+ | 16+",
+    ],
     (18, None): [
         "Adult",
         "18+ only",
         "Adult (18+)",
         "R18",
+        "18+ graphic",
         "Adult 8+",
         "Adult, reading age 8",
         "Mature content. Ages: 8+",
@@ -86,6 +100,41 @@ def test_unread_text_is_reported_and_keeps_what_was_understood(load, lite):
     assert load(content, age_by=["comics=6-12"]) == {"a": None, "b": None}
     assert "'See note' on line 2" in report(lite)
     assert least_age(lite.books()["b"]) == 14
+
+
+@pytest.mark.parametrize(
+    ("headings", "values", "age"),
+    [
+        ("Interest Level,IL", "LG,UG", 14),
+        ("Ages,Age,Age", "5,6,18", 18),
+        ("min_age,Minimum Age", "5,18", 18),
+        ("Age range,Who is its audience", "8,Adult", 18),
+        ("Age range,Age of stock", "8,2", 8),
+        ("Age range,Grade level,Content rating,Audience", "3-5,M,G,04", 3),
+    ],
+)
+def test_every_column_that_speaks_of_ages_is_heard(load, headings, values, age):
+    assert load(f"book_id,title,{headings}\na,A,{values}\n") == {"a": age}
+
+
+def test_a_book_under_another_name_keeps_what_is_known_of_it(load, lite):
+    load("book_id,title,isbn,Age\nxf,Xf,9780262033848,6\n")
+    assert load("isbn,Age\n9780262033848,18\n") == {"xf": 18}
+    assert load("book_id,title,isbn,Age\ncopy,Xf,0262033844,6\n") == {"xf": 18, "copy": 18}
+    assert "look like books in the store" in report(lite)
+    load("book_id,title,genres,Age\nx4,Four,comics,18\n")
+    assert load("book_id,title,genres,Audience\nx4,Four,comics,Juvenile\n", age_by=["comics=6-12"])["x4"] == 18
+
+
+@pytest.mark.parametrize(
+    ("tag", "indicator", "code", "text"),
+    [("520", "4", "a", "Explicit sex; for adults"), ("500", " ", "a", "For mature readers."), ("385", " ", "b", "adu")],
+)
+def test_a_warning_in_another_marc_field_is_heeded(lite, tag, indicator, code, text):
+    fields = [pymarc.Field("001", data="a"), pymarc.Field("008", data=f"{'c':>23}")]
+    fields.append(pymarc.Field(tag, pymarc.Indicators(indicator, " "), [pymarc.Subfield(code, text)]))
+    lite.load("books", pymarc.Record(leader="00000nam a2200000 a 4500", fields=fields).as_marc())
+    assert lite.books()["a"].min_age == 18
 
 
 def test_rules_apply_in_the_order_given(load, lite):
@@ -142,6 +191,7 @@ def test_different_books_under_one_isbn_stay_apart(load, lite):
         ("loans-as-books.csv", "looks like loans"),
         ("id,Name,Age,Date of birth\nk1,First Reader,9,2017-01-01\n", "a list of people"),
         ("id,Name,Age\nk1,Ada,9\nk2,Bo,9\nk4,Cy,8\n", "quite different titles"),
+        ("id,name,age\nk4,Tommy Smith,7\n", "quite different titles"),
         ("mixed-utf8.csv", "line 302 is not"),
     ],
 )

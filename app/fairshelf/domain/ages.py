@@ -6,11 +6,11 @@ from typing import Literal, NamedTuple
 ADULT = 18
 KINDERGARTEN_AGE = 5
 
-Source = Literal["correction", "age_list", "marc", "file", "reading_age", "rule"]
+Source = Literal["correction", "age_list", "marc", "file", "duplicate", "reading_age", "rule"]
 """Where a statement came from. A source's new statement replaces its own last one, and no other source's."""
 
 _BY_A_PERSON: tuple[Source, ...] = ("correction", "age_list")
-_OF_SUITABILITY: tuple[Source, ...] = (*_BY_A_PERSON, "marc", "file")
+_OF_SUITABILITY: tuple[Source, ...] = (*_BY_A_PERSON, "marc", "file", "duplicate")
 
 
 class Ages(NamedTuple):

@@ -1,11 +1,15 @@
 """Which column of a file holds which field."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from fairshelf.common.errors import InvalidError, quoted
-from fairshelf.domain.text import fold
+from fairshelf.domain.text import fold, label
+
+_WARNING = "age_warning"
+_OF_AGES = re.compile(r"\b(ages?|audiences?|suitable|suitability|maturity)\b")
+"""Any other column with such a word in its heading may still mark a book as older."""
 
 
 @dataclass(frozen=True)
@@ -14,6 +18,8 @@ class Layout:
     """Each field's usual headings, best first, with `>` between ranks. Two of one rank can't be chosen between."""
     required: Sequence[Sequence[str]]
     """One field of each of these groups must be there."""
+    repeatable: Collection[str] = ()
+    """Every column that fits one of these fields is taken, and none is chosen over another."""
 
     def match(self, headings: Sequence[str], chosen: Sequence[str]) -> dict[str, int]:
         """`chosen` holds the user's FIELD=HEADING pairs."""
@@ -27,6 +33,14 @@ class Layout:
             if _key(heading) and _key(heading) in keys
         }
         for field, usual in self.fields.items():
+            if field in self.repeatable and field not in given:
+                found = [
+                    place
+                    for place, key in enumerate(keys)
+                    if key in (_key(field), *usual.split()) and place not in places.values()
+                ]
+                places |= {f"{field} {number}" if number else field: place for number, place in enumerate(found)}
+                continue
             for rank in () if field in given else (_key(field), *usual.split(">")):
                 found = [
                     place for place, key in enumerate(keys) if key in rank.split() and place not in places.values()
@@ -39,12 +53,31 @@ class Layout:
                 if found:
                     places[field] = found[0]
                     break
+        if _WARNING in self.fields and _WARNING not in given:
+            left_out = {
+                _key(word)
+                for field, heading in given.items()
+                if heading == "-"
+                for word in (field, *self.fields[field].split())
+            }
+            for place, heading in enumerate(headings):
+                if (
+                    place not in places.values()
+                    and keys[place] not in left_out
+                    and _OF_AGES.search(label(heading[:100]))
+                ):
+                    places[f"{_WARNING} {place + 1}"] = place
         return places
 
     def missing(self, places: Mapping[str, int], chosen: Sequence[str]) -> list[str]:
         given = [pair.split("=", 1) for pair in chosen]
         absent = [heading for field, heading in given if heading != "-" and field not in places]
         return absent + [group[0] for group in self.required if not places.keys() & set(group)]
+
+
+def field_of(column: str) -> str:
+    """The second and later columns of a repeatable field are named with a number after it."""
+    return column.partition(" ")[0]
 
 
 def _key(heading: str) -> str:
@@ -72,16 +105,18 @@ BOOKS = Layout(
         "min_age": "minimumage agemin agefrom fromage",
         "max_age": "maximumage agemax ageto toage",
         # Every column that speaks of ages is read, since the strictest holds.
-        "ages": "age agerange agegroup agelevel ageband recommendedage recommendedages suggestedage targetage",
+        "ages": "age agerange agegroup agelevel ageband recommendedage recommendedages suggestedage targetage"
+        " ageyears agecategory readerage audienceage agesuitability suitablefor",
         "interest_age": "interestages",
         "interest_level": "il interestgrade interestgrades arinterestlevel",
         "age_rating": "contentrating maturityrating maturity agerestriction agelimit",
-        "audience": "targetaudience intendedaudience audiencetype audiencecodevalue readership",
+        "audience": "targetaudience intendedaudience audiencetype audiencecodevalue audiencerange readership",
         "audience_note": "audiencenotes",
         "audience_code": "",
         "reading_age": "readingages",
         "grades": "grade gradelevel graderange",
         "reading_level": "",
+        _WARNING: "",
         "tags": "tag > shelves shelf > branch",
         "description": "summary > synopsis > blurb",
         "image_url": "image cover coverurl coverimage > imageurlm > imageurll > thumbnail",
@@ -89,6 +124,7 @@ BOOKS = Layout(
         "marc_record": "",
     },
     [["book_id", "isbn", "isbn13", "title"]],
+    repeatable=("min_age", "ages", "interest_age", "interest_level", "age_rating", "audience", "reading_age", "grades"),
 )
 _OF_OTHER_FILES = {
     "loans or ratings": "userid readerid patronid patron patronname patronbarcode borrowerid borrower borrowername"

@@ -8,6 +8,7 @@ from fairshelf.common.errors import InvalidError, quoted
 from fairshelf.domain.ages import DOUBTFUL, SILENT, Ages, Source, strictest
 from fairshelf.domain.text import label
 from fairshelf.imports.books.age_text import Numbers, read_ages
+from fairshelf.imports.headings import field_of
 
 _SUITABILITY: dict[str, Numbers] = {
     "min_age": "ages",
@@ -19,6 +20,7 @@ _SUITABILITY: dict[str, Numbers] = {
     "audience_note": "unlabelled",
     "audience_code": "onix",
     "reading_level": "levels",
+    "age_warning": "warnings",
 }
 _DIFFICULTY: dict[str, Numbers] = {"reading_age": "ages", "grades": "grades"}
 AGE_COLUMNS = (*_SUITABILITY, "max_age", *_DIFFICULTY)
@@ -28,28 +30,31 @@ class AgeReader:
     """Also notes the text that could not be read."""
 
     def __init__(self, columns: Collection[str], age_by: Sequence[str]) -> None:
-        self._columns = [name for name in AGE_COLUMNS if name in columns]
+        self._columns = [column for name in AGE_COLUMNS for column in columns if field_of(column) == name]
+        fields = set(map(field_of, columns))
         self._rules = [(pair, label(pair.rpartition("=")[0]), _rule_ages(pair.rpartition("=")[2])) for pair in age_by]
         self._is_marc = "marc_record" in columns
-        self._speaks = any(name in _SUITABILITY and name != "reading_level" for name in columns) or "max_age" in columns
-        self._is_age_list = set(columns) <= {"book_id", "isbn", "isbn13", *AGE_COLUMNS}
-        self.rules = age_by
+        self.is_age_list = fields <= {"book_id", "isbn", "isbn13", *AGE_COLUMNS}
+        self.rules, self.has_columns = age_by, bool(self._columns)
         self.unread: list[tuple[int, str]] = []
 
     def read(self, line: int, row: dict[str, Any]) -> dict[Source, Ages]:
         """Takes the age columns out of the row. A source that is left out keeps its last statement."""
         texts = {name: row.pop(name) for name in self._columns}
         stated, difficulty = self._read_cells(line, texts)
+        # Only a blank in a column of plain ages clears them. A word such as Juvenile says nothing, and clears nothing.
+        plain = [text for column, text in texts.items() if field_of(column) in ("min_age", "max_age", "ages")]
+        clears = bool(plain) and not any(plain) and not self._is_marc
         statements: dict[Source, Ages] = {}
         if self._is_marc:
             # A record that says nothing clears nothing.
             statements = {"marc": stated} if stated != SILENT else {}
-        elif self._speaks or stated != SILENT:
+        elif stated != SILENT or clears:
             # A file of nothing but ids and ages is someone's list of them, which a fuller feed must not undo.
-            statements = {"file": SILENT, "age_list": stated} if self._is_age_list else {"file": stated}
-        if difficulty != SILENT or texts.keys() & _DIFFICULTY.keys():
+            statements = {"file": SILENT, "age_list": stated} if self.is_age_list else {"file": stated}
+        if difficulty != SILENT or any(field_of(column) in _DIFFICULTY for column in texts):
             statements["reading_age"] = difficulty
-        if (rule := self.rule_for(row)[1]) != SILENT or (self._speaks and not self._is_marc):
+        if (rule := self.rule_for(row)[1]) != SILENT or clears:
             statements["rule"] = rule
         return statements
 
@@ -68,9 +73,7 @@ class AgeReader:
 
     def _read_cells(self, line: int, texts: dict[str, str | None]) -> tuple[Ages, Ages]:
         stated, difficulty = list[Ages](), list[Ages]()
-        for name, text in texts.items():
-            if not text:
-                continue
+        for name, text in ((field_of(column), text.rstrip("|")) for column, text in texts.items() if text):
             if name == "max_age":
                 if not re.fullmatch(r"\d{1,3}([.,]0)?\+?", text) or (high := int(re.split("[.,+]", text)[0])) > 150:
                     self.unread.append((line, text))

@@ -8,8 +8,9 @@ from typing import Literal
 from fairshelf.domain.ages import ADULT, DOUBTFUL, KINDERGARTEN_AGE, SILENT, Ages, strictest
 from fairshelf.domain.text import fold
 
-Numbers = Literal["ages", "grades", "onix", "unlabelled", "levels"]
-"""What a number with no label means where it stands. `levels` are of difficulty, and say nothing."""
+Numbers = Literal["ages", "grades", "onix", "unlabelled", "levels", "warnings"]
+"""What a number with no label means where it stands. `levels` are of difficulty, and say nothing.
+`warnings` may be about something else, and so are heeded only if they mark a book for teenagers or adults."""
 
 _LAST_GRADE = 12
 _OLDEST_START = 25
@@ -18,37 +19,54 @@ _WORDS = {
     "mature content|mature readers|mature audiences|explicit|explicit content|erotica|erotic|x|xxx|ao|restricted|"
     "professional|scholarly|professional and scholarly|academic|college|university|college higher education|"
     "higher education|tertiary education|adult education|not for children|not suitable for children",
-    Ages(17): "r",
+    Ages(17): "r|tv ma",
     Ages(16): "older teen|older teens|ot|t+|teen+|teen plus|mature teen",
     Ages(15): "ma",
-    Ages(14): "ug|upper grades|high school|adolescent|adolescents",
+    Ages(14, 16): "ks 4",
+    Ages(14): "upper ya|ug|upper grades|high school|adolescent|adolescents",
     Ages(13): "t|teen|teens|teenage|teenager|teenagers|ya|young adult|young adults",
-    Ages(11, 14): "middle school|junior high",
+    Ages(11, 14): "middle school|junior high|ks 3",
     Ages(11): "mg+|middle grades plus",
     Ages(9, 14): "mg|middle grades",
     Ages(9, 13): "pre adolescent|preadolescent|preteen|preteens|tween|tweens",
     Ages(8, 12): "middle grade",
+    Ages(7, 11): "ks 2",
     Ages(6): "everyone",
+    Ages(5, 7): "ks 1",
+    Ages(1, 3): "toddler|toddlers",
     Ages(5, 9): "lg|lower grades",
     Ages(3, 5): "preschool|preschool children",
     Ages(0): "all ages",
     # These take in ages that are too far apart to say anything of one child.
-    SILENT: "child|children|childrens|children s|kids|juvenile|children juvenile",
+    SILENT: "child|children|childrens|children s|kids|juvenile|children juvenile|g|u|from customers",
 }
 _MEANINGS = {word: ages for ages, words in _WORDS.items() for word in words.split("|")}
-_RATING_MARKS = {"pg": 8, "nc": ADULT, "e": 0, "m": 15, "r": 13, "mature": 15, "everyone": 0, "adult": 16, "adults": 16}
+_RATING_MARKS = {
+    "pg": 8,
+    "nc": ADULT,
+    "e": 0,
+    "tv": 7,
+    "pegi": 12,
+    "fsk": 12,
+    "m": 15,
+    "r": 13,
+    "mature": 15,
+    "everyone": 0,
+    "adult": 16,
+    "adults": 16,
+}
 """The least age that a number can bring each mark down to, as in `Mature 17+`. Other words can only be raised."""
 # ONIX code list 28. Its other codes name kinds of schooling, which start at different ages in different countries.
-_ONIX_AUDIENCES = {1: Ages(ADULT), 2: SILENT, 3: Ages(13), 5: Ages(ADULT), 6: Ages(ADULT), 8: Ages(ADULT)}
-_NAMED_GRADES = {"pre-k": -1, "prek": -1, "preschool": -2, "kindergarten": 0, "k": 0}
+_ONIX_AUDIENCES = {2: SILENT, 3: Ages(13), 4: SILENT} | dict.fromkeys((1, 5, 6, 8), Ages(ADULT))
+_NAMED_GRADES = {"pre-k": -1, "prek": -1, "preschool": -2, "pres": -2, "kindergarten": 0, "k": 0}
 
 _NUMBER = (
-    r"(?P<{0}>\d{{1,3}}(?:[.,]\d)?|birth|baby|newborn|kindergarten|preschool|pre-?k|k)(?:st|nd|rd|th|s)?"
-    r" ?(?P<{0}_unit>months?|mos?|years?|yrs?|y)?(?: old)?"
+    r"(?P<{0}>\d{{1,3}}(?:[.,]\d)?|birth|baby|newborn|kindergarten|preschool|pres|pre-?k|k)(?:st|nd|rd|th|s)?"
+    r" ?(?P<{0}_unit>months?|mos?|years?|yrs?|y|jahren?|ans)?(?: old)?"
 )
 _RANGE = re.compile(
-    r"(?:(?P<opening>from|over|up to|under|not? (?:suitable )?(?:for )?(?:readers |children )?under) )?(?:age )?"
-    rf"{_NUMBER.format('low')}(?: ?(?:-+|to|through) ?{_NUMBER.format('high')})?"
+    r"(?:(?P<opening>from|over|>|ab|up to|under|not? (?:suitable )?(?:for )?(?:readers |children )?under) ?)?(?:age )?"
+    rf"{_NUMBER.format('low')}(?: ?(?:-+|to|through) ?(?:gr )?{_NUMBER.format('high')})?"
     r" ?(?P<open>\+|plus|-? ?(?:(?:and|&|or) )?(?:up|over|older|above|adults?))?"
     r" ?(?P<unit>years?|yrs?|grades?)?(?: only)?"
 )
@@ -65,7 +83,7 @@ _AMAZON = re.compile(r"([^.]+)\.\s*(ages: .*)")
 @lru_cache(4096)
 def read_ages(text: str, numbers: Numbers = "ages") -> tuple[Ages, Ages]:
     """What the text says of whom a book suits, and of who can read it. A part that isn't understood casts doubt."""
-    text = re.sub("[\u2010-\u2015]", "-", "\n".join(map(fold, text.splitlines())))
+    text = re.sub("[\u2010-\u2015]", "-", "\n".join(map(fold, re.sub(" ?(1/2|\u00bd)", ".5", text).splitlines())))
     # A shop's page may put an advertisement before its label.
     if (shop := _AMAZON.fullmatch(text)) and not _WARNING.search(shop[1]) and _words(shop[1]) not in _MEANINGS:
         text = shop[2]
@@ -80,11 +98,12 @@ def read_ages(text: str, numbers: Numbers = "ages") -> tuple[Ages, Ages]:
         if (ages := _range(rest, own)) is not None:
             is_difficulty = label["reading"] or "grade level" in label[0] or numbers == "levels"
             (difficulty if is_difficulty else suitability).append(ages)
-        elif numbers != "levels" or len(rest) > 1:
+        elif numbers not in ("levels", "grades") or len(rest) > 1:
+            # In these columns a lone letter is a guided reading level.
             suitability.append(_named(rest))
-    if numbers == "levels":
-        # Such a cell is mostly codes, but one that plainly marks the book as older is heeded.
-        return strictest(ages for ages in suitability if (ages.low or 0) > _LAST_GRADE), SILENT
+    if numbers in ("levels", "warnings"):
+        # Such a cell is heeded only if it plainly marks the book as older.
+        return strictest(ages for ages in suitability if (ages.min_age or 0) > _LAST_GRADE), SILENT
     return strictest(suitability), strictest(difficulty)
 
 
@@ -104,7 +123,11 @@ def _named(text: str) -> Ages:
         if least is not None:
             # A number below what the mark allows contradicts it, and so the mark's own meaning holds.
             return Ages(int(found[2]) if int(found[2]) >= least else _MEANINGS.get(found[1], Ages(least)).low)
-    return DOUBTFUL
+    # It isn't understood, but the book is surely for no one younger than an age or an audience that it names.
+    named = [
+        int(word) if word.isdigit() else _MEANINGS.get(word, SILENT).low for word in words.split() if len(word) > 1
+    ]
+    return Ages(max((age for age in named if age and age <= _OLDEST_START), default=None), doubtful=True)
 
 
 def _range(text: str, numbers: Numbers) -> Ages | None:

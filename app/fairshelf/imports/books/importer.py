@@ -14,7 +14,7 @@ from fairshelf.domain.records import Book, Status
 from fairshelf.domain.text import words
 from fairshelf.imports import headings
 from fairshelf.imports.books.age_columns import AgeReader
-from fairshelf.imports.books.listings import Listing, read_listings
+from fairshelf.imports.books.listings import Listing, duplicates_of, read_listings
 from fairshelf.imports.checks import check_removal
 from fairshelf.imports.chunks import ChunkWriter, Observer
 from fairshelf.imports.options import ImportOptions
@@ -25,7 +25,8 @@ from fairshelf.store.database import Database
 
 _BOOKS_IN_CHUNK = 5000
 _FEWEST_RETITLED = 3
-_UNREAD_SHOWN = 10
+_UNREAD_SHOWN = 200
+_IDS_SHOWN = 20
 
 
 def import_books(database: Database, content: bytes, options: ImportOptions, observer: Observer) -> Summary:
@@ -41,15 +42,16 @@ def import_books(database: Database, content: bytes, options: ImportOptions, obs
     listings, withdrawn = read_listings(table.whole(), ages, database, summary)
     table.settle_refusals()
     if not options.force and "title" in table.places:
-        _check_titles(database, listings)
+        _check_titles(database, listings, 1 if ages.has_columns else _FEWEST_RETITLED)
     with database.read() as connection:
         shown = books.shown_ids(connection, Status.DESCRIBED) if options.sync else []
+        has_books = books.count(connection, Status.DESCRIBED) > 0
         bare = [] if books.has_catalogue(connection) else books.shown_ids(connection, Status.MENTIONED)
     gone, left_bare = ([book_id for book_id in ids if book_id not in listings] for ids in (shown, bare))
     if options.sync:
         check_removal(len(gone) + len(left_bare), len(shown) + len(bare), "hide {:,} of {:,} books", options)
 
-    update = _Update(ages, summary)
+    update = _Update(ages, summary, has_books)
     writer.write(list(listings.values()), _BOOKS_IN_CHUNK, update.store)
     writer.write(list(dict.fromkeys(gone + withdrawn)), _BOOKS_IN_CHUNK, update.withdraw)
     if not options.dry_run:
@@ -57,7 +59,7 @@ def import_books(database: Database, content: bytes, options: ImportOptions, obs
     elif left_bare:
         summary.notes.append(_fate_of_bare_ids(len(left_bare), options.sync or len(listings) >= len(left_bare)))
     if options.sync or update.hidden:
-        summary.notes.append(f"{update.hidden:,} books that the file no longer has were hidden.")
+        summary.notes.append(f"{update.hidden:,} books that the file no longer offers were hidden.")
     summary.notes += update.notes()
     return summary
 
@@ -65,8 +67,9 @@ def import_books(database: Database, content: bytes, options: ImportOptions, obs
 class _Update:
     """Applies listings to books, and notes all that a librarian should know of the result."""
 
-    def __init__(self, ages: AgeReader, summary: Summary) -> None:
-        self._ages, self._summary = ages, summary
+    def __init__(self, ages: AgeReader, summary: Summary, has_books: bool) -> None:
+        self._ages, self._summary, self._has_books = ages, summary, has_books
+        self._duplicates: list[str] = []
         self._count = self._aged = self.hidden = 0
         self._by_rule = Counter[str]()
         self._kept: list[str] = []
@@ -74,6 +77,12 @@ class _Update:
         self._raised: list[str] = []
 
     def store(self, connection: sa.Connection, chunk: list[Listing]) -> books.Outcome:
+        twins = duplicates_of(connection, chunk) if self._has_books else {}
+        for listing in (listing for listing in chunk if listing.book_id in twins):
+            self._duplicates.append(listing.book_id)
+            # What is known of the book must hold for its copy, which no one has yet merged with it.
+            if (least := provenance.least_age(twins[listing.book_id])) and least > (settle(listing.ages).low or 0):
+                listing.ages["duplicate"] = Ages(least, doubtful=settle(listing.ages).min_age is None)
         return books.revise(connection, {listing.book_id: partial(self._apply, listing) for listing in chunk})
 
     def withdraw(self, connection: sa.Connection, book_ids: list[str]) -> None:
@@ -105,17 +114,17 @@ class _Update:
                 f"{quoted([text])} on line {line}" for text, line in sorted(lines.items(), key=lambda pair: pair[1])
             ]
             notes.append(
-                f"Ages that could not be read ({len(unread):,}), which keep their books from children: "
-                + ", ".join(examples[:_UNREAD_SHOWN])
-                + "."
+                f"Ages that could not be read ({len(unread):,}), which keep their books from children until they "
+                "are corrected: " + ", ".join(examples[:_UNREAD_SHOWN]) + "."
             )
         for book_ids, what in (
             (self._kept, "keep a correction that the file differs from"),
             (self._held, "keep an older age than the file's, from a correction or another source"),
+            (self._duplicates, "are new, but look like books in the store, and start no younger than those"),
             (self._raised, "had a corrected age, which the file made stricter"),
         ):
             if book_ids:
-                notes.append(f"{len(book_ids):,} books {what}: {quoted(book_ids, _UNREAD_SHOWN)}.")
+                notes.append(f"{len(book_ids):,} books {what}: {quoted(book_ids, _IDS_SHOWN)}.")
         if self._count:
             share = self._aged * 100 // self._count
             notes.append(f"{self._aged:,} of these books ({share}%) have an age. Only those are offered to children.")
@@ -147,7 +156,7 @@ def _reach(book: Book) -> str:
     return "of unknown age" if book.min_age is None else f"from age {book.min_age}"
 
 
-def _check_titles(database: Database, listings: Mapping[str, Listing]) -> None:
+def _check_titles(database: Database, listings: Mapping[str, Listing], fewest: int) -> None:
     """A file whose ids belong to another system would give each book the details of some other."""
     known, retitled = 0, []
     with database.read() as connection:
@@ -157,7 +166,7 @@ def _check_titles(database: Database, listings: Mapping[str, Listing]) -> None:
                 new = listings[book_id].fields.get("title")
                 if new and new != title and set(words(new)).isdisjoint(words(title)):
                     retitled.append((title, new))
-    if len(retitled) >= _FEWEST_RETITLED and 2 * len(retitled) > known:
+    if len(retitled) >= fewest and 2 * len(retitled) > known:
         raise InvalidError(
             f"Nothing was imported: the file would give {len(retitled):,} of {known:,} books quite different titles, "
             f"such as {quoted(retitled[0][1:])} for {quoted(retitled[0][:1])}. "

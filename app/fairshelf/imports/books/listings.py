@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from difflib import SequenceMatcher
 
 import polars as pl
+import sqlalchemy as sa
 from pydantic import ValidationError
 
 from fairshelf.common.errors import explain, quoted
@@ -74,6 +75,8 @@ def read_listings(
             "There is no id column, so each book's id is its ISBN, or is made from its title and authors."
         )
         _tell_apart(listings, database, summary)
+    if reader.derives_ids or ages.is_age_list:
+        _follow_isbns(listings, database)
     # In a file of changes, a later record stands for a book.
     listings = [listing for listing in listings if listing.line > withdrawn.get(listing.book_id, 0)]
     by_id = _one_each(listings, reader.derives_ids, summary)
@@ -120,6 +123,37 @@ def _tell_apart(listings: Sequence[Listing], database: Database, summary: Summar
             f"{len(clashes):,} rows share an ISBN or a title with a different book, and were kept apart from it, "
             f"such as {quoted([clashes[0].fields['title']])} on line {clashes[0].line}."
         )
+
+
+def _follow_isbns(listings: Sequence[Listing], database: Database) -> None:
+    """A row that names a book only by its ISBN is about the book that has it, whatever that book's id."""
+    with database.read() as connection:
+        found = books.find(connection, list({listing.book_id for listing in listings}))
+        others = {text: book.book_id for text, book in found.items() if book.book_id != text}
+        titles = books.titles_of(connection, list(others.values()))
+    for listing in listings:
+        if (book_id := others.get(listing.book_id)) and _is_same_title(
+            listing.fields.get("title"), titles.get(book_id)
+        ):
+            listing.book_id = book_id
+            listing.fields = {name: value for name, value in listing.fields.items() if name != "isbn"}
+
+
+def duplicates_of(connection: sa.Connection, listings: Sequence[Listing]) -> dict[str, Book]:
+    """For each new book that the store seems to have under another id, that book."""
+    known = books.keys_of(connection, [listing.book_id for listing in listings])
+    names = {
+        name: listing
+        for listing in listings
+        if listing.book_id not in known
+        for fields in [listing.fields]
+        for name in (fields.get("title") and derived_id(fields["title"], fields.get("authors", [])), fields.get("isbn"))
+        if name
+    }
+    keys = books.keys_of(connection, list(names))
+    twins = {book.key: book for book in books.by_key(connection, list(keys.values()))}
+    pairs = ((names[name], twins[key]) for name, key in keys.items())
+    return {listing.book_id: twin for listing, twin in pairs if _is_same(listing.fields, twin._asdict())}
 
 
 def _own_id(fields: Fields) -> str:

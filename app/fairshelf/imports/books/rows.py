@@ -15,6 +15,7 @@ from fairshelf.domain.text import label
 from fairshelf.imports import cells
 from fairshelf.imports.books.age_columns import AGE_COLUMNS
 from fairshelf.imports.checks import distinct
+from fairshelf.imports.headings import field_of
 
 _PROSE = ("title", "authors", "series", "genres", "publisher", "description")
 _NEVER_WORDS = (
@@ -49,11 +50,12 @@ class RowReader:
         ids = distinct(frame["book_id"]) if "book_id" in frame else []
         self._whole_ids = cells.whole_ids(ids)
         self._id_is_isbn = cells.holds_isbns(ids)
+        self._never_words = [column for column in frame.columns if field_of(column) in _NEVER_WORDS]
         self.derives_ids = "book_id" not in frame
         self.left_out: dict[str, list[tuple[int, str]]] = defaultdict(list)
 
     def read(self, line: int, row: dict[str, Any]) -> dict[str, Any]:
-        for name in row.keys() & _NEVER_WORDS:
+        for name in self._never_words:
             if row[name] and row[name].lower() in cells.NO_VALUE:
                 row[name] = None
         for name in row.keys() & _PROSE:

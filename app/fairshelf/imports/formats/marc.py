@@ -18,6 +18,8 @@ _AUDIENCES = {"a": "ages 0-5", "b": "ages 6-8", "c": "ages 9-13", "d": "ages 14-
 # What the first indicator of 521 says that its note holds. The other notes are of special needs and motivation.
 _NOTES = {"1": "ages", "2": "interest_level", " ": "audience_note", "8": "audience_note"}
 _READING_SCHEMES = re.compile(r"(?i)lexile|fountas|guided|accelerated|reading counts|\bdra\b|atos")
+_CONTENT_ADVICE = "4"
+_WARNINGS = re.compile(r"(?i)\b(1[3-9]\+|adults only|mature (readers|audiences|content)|explicit content)")
 # Leader/06: text, manuscripts and spoken recordings are books. Holdings, authorities and the like describe no title.
 _BOOKS, _OTHER_MATERIAL = "ati", "cdefgjkmopr"
 _XML_BLOCK_BYTES = 2**16
@@ -95,14 +97,25 @@ def _book(record: pymarc.Record, id_field: str) -> dict[str, Any]:
 
 def _audience(record: pymarc.Record, fixed: str) -> dict[str, list[str]]:
     """Everything that the record says of ages, under the columns that a spreadsheet would have for it."""
-    cells: dict[str, list[str]] = {name: [] for name in (*_NOTES.values(), "audience_code", "reading_level")}
-    for field in record.get_fields("521"):
+    cells: dict[str, list[str]] = {
+        name: [] for name in (*_NOTES.values(), "audience_code", "reading_level", "age_warning")
+    }
+    # 880 holds another field in its original script.
+    for field in record.get_fields("521") + [
+        each for each in record.get_fields("880") if each.get("6", "").startswith("521")
+    ]:
         column = _NOTES.get(field.indicator1, "reading_level")
         if column == "audience_note" and _READING_SCHEMES.search(field.get("b") or ""):
             column = "reading_level"
         cells[column] += field.get_subfields("a")
     for tag, code, column in (("526", "b", "interest_level"), ("385", "a", "reading_level")):
         cells[column] += [value for field in record.get_fields(tag) for value in field.get_subfields(code)]
+    for field in record.get_fields("500", "520"):
+        if field.tag == "520" and field.indicator1 == _CONTENT_ADVICE:
+            cells["audience_note"] += field.get_subfields("a")
+        elif field.tag == "500":
+            cells["age_warning"] += [found[0] for found in _WARNINGS.finditer(field.get("a", ""))]
+    cells["age_warning"] += ["adult" for field in record.get_fields("385") if "adu" in field.get_subfields("b")]
     # In a serial this position means something else.
     if str(record.leader)[7] not in "bis" and fixed[22] in _AUDIENCES:
         cells["audience_code"].append(_AUDIENCES[fixed[22]])
