@@ -24,7 +24,16 @@ def test_every_setting_route_and_option_is_documented():
 
 
 def test_links_lead_somewhere():
-    for path in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
+    for path in [*ROOT.glob("*.md"), *(ROOT / "docs").glob("*.md")]:
         for target, anchor in re.findall(r"\]\(([^)#:]+)(?:#([^)]+))?\)", path.read_text()):
             assert (path.parent / target).exists(), (path.name, target)
             assert not anchor or f"# {anchor.replace('-', ' ')}\n" in (path.parent / target).read_text().lower()
+
+
+def test_every_source_file_that_the_docs_name_exists():
+    sources = [
+        str(path) for folder in ("app", "model", "tests", "benchmarks") for path in (ROOT / folder).rglob("*.py")
+    ]
+    for path in [*ROOT.glob("*.md"), *(ROOT / "docs").glob("*.md")]:
+        for name in re.findall(r"`([\w/]+\.py)`", path.read_text()):
+            assert any(source.endswith(f"/{name}") for source in sources), (path.name, name)
