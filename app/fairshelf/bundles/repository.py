@@ -1,4 +1,4 @@
-"""Where model bundles are kept: a folder, or a bucket with a copy in the home folder."""
+"""Stores model bundles in a folder, or in an S3 bucket with a cached copy in the home folder."""
 
 import os
 import shutil
@@ -28,7 +28,7 @@ class Bundles:
 
     @contextmanager
     def draft(self, version: str) -> Iterator[Path]:
-        """An empty folder to write a bundle in, gone afterwards unless it was published."""
+        """Yields an empty folder to write a bundle in. It is deleted afterwards unless it was published."""
         folder = self._root / (version + _DRAFT)
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir(mode=0o700, parents=True)
@@ -38,13 +38,13 @@ class Bundles:
             shutil.rmtree(folder, ignore_errors=True)
 
     def publish(self, draft: Path, version: str) -> None:
-        """Makes a sealed bundle durable under its version."""
+        """Stores a finished draft durably under its version."""
         if self._bucket:
             self._bucket.upload(draft, version)
         self._install(draft, version)
 
     def fetch(self, model: ModelRow) -> Path:
-        """A folder that holds the bundle, checked against its checksums."""
+        """Returns a local folder that holds the model's bundle, verified against its checksums."""
         folder = self._root / model.version
         if self._bucket is None:
             return self.check(folder, model)
@@ -68,13 +68,16 @@ class Bundles:
         return folder
 
     def open(self, model: ModelRow) -> tuple[Model, Path]:
-        """The model, and the file of its index."""
+        """Loads the model, and returns it with the path of its index file."""
         folder = self.fetch(model)
         with _refusing(model):
             return bundle.read_model(folder), folder / bundle.INDEX
 
     def remove(self, unwanted: Callable[[str], bool]) -> None:
-        """Bundles and drafts, by version. Another store may share this place, so nothing goes unasked."""
+        """Deletes the bundles and drafts whose version `unwanted` selects.
+
+        Nothing else is deleted, since another store may share this folder or bucket.
+        """
         for folder in self._root.iterdir():
             if unwanted(folder.name.removesuffix(_DRAFT)):
                 shutil.rmtree(folder, ignore_errors=True)

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 SECOND = 1_000_000
 UNDATED = -(2**62)
-"""Stands for no time where one is needed, and comes before any."""
+"""Stands in for a missing time where a number is needed. It sorts before every real time."""
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
@@ -14,7 +14,7 @@ def now() -> int:
 
 
 def from_datetime(moment: datetime) -> int:
-    """One with no zone is taken as UTC."""
+    """Converts a datetime to microseconds since 1970. A naive datetime is taken as UTC."""
     return (moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH) // timedelta(microseconds=1)
 
 

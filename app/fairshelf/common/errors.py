@@ -52,14 +52,14 @@ class UnavailableError(FairshelfError):
 
 
 def quoted(values: Iterable[object], most: int = 5) -> str:
-    """A few of a user's values for a message, with control characters escaped."""
+    """Quotes the first few of a user's values for a message, with control characters escaped."""
     listed = list(values)
     shown = ", ".join(repr(str(value)[:80]) for value in listed[:most])
     return shown + (f" and {len(listed) - most:,} more" if len(listed) > most else "")
 
 
 def explain(problem: Mapping[str, Any]) -> str:
-    """One of pydantic's errors as `place: cause`."""
+    """Formats one Pydantic validation error as `place: cause`."""
     place = ".".join(str(part)[:40] for part in problem["loc"])
     cause = "is not a known field" if problem["type"] == "extra_forbidden" else problem["msg"]
     cause = cause.removeprefix("Value error, ")

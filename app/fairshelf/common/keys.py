@@ -1,4 +1,4 @@
-"""The keys that open the API, and what each opens."""
+"""API keys, and the level of access that each one grants."""
 
 import hmac
 import json
@@ -16,7 +16,7 @@ _FILE = "keys.json"
 
 
 class Access(IntEnum):
-    """Each level opens all below it."""
+    """A level of access. Each level includes all those below it."""
 
     OPEN = 0
     PUBLIC = 1
@@ -32,7 +32,7 @@ VARIABLES = {
 
 
 class Keys:
-    """A variable may hold several keys, separated by commas, so that one can be replaced with no downtime."""
+    """The service's API keys. A variable may hold several, separated by commas, for rotation with no downtime."""
 
     def __init__(self, settings: Settings) -> None:
         given = {Access.ADMIN: settings.admin_key, Access.APP: settings.api_key, Access.PUBLIC: settings.public_key}
@@ -52,6 +52,7 @@ class Keys:
         return [key for key, access in self._keys if access == level]
 
     def access_of(self, presented: bytes) -> Access:
+        """Returns the level of access that a key grants, comparing keys in constant time."""
         granted = Access.OPEN
         for key, access in self._keys:
             if hmac.compare_digest(key, presented):

@@ -1,4 +1,4 @@
-"""Locks between the processes of one machine. They end when the file is closed, or the process dies."""
+"""File locks between the processes of one machine. A lock is released when its file closes or its process dies."""
 
 import fcntl
 import time
@@ -8,7 +8,10 @@ _SECONDS_BETWEEN_TRIES = 0.0005
 
 
 def lock_file(file: IO[str], deadline: float) -> bool:
-    """False if another process still held it at that monotonic time. It polls, since flock has no timeout."""
+    """Locks the file, or returns False if another process still holds it at `deadline`, a monotonic time.
+
+    It polls, since flock has no timeout.
+    """
     while True:
         try:
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)

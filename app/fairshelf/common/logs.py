@@ -1,4 +1,4 @@
-"""One JSON object a line, on standard error. No key, id or path of a request is ever logged."""
+"""Logs one JSON object per line to standard error. A request's keys, ids and path are never logged."""
 
 import logging
 import os
@@ -22,7 +22,7 @@ class JsonFormatter(logging.Formatter):
 
 
 def log_request(fields: Mapping[str, object]) -> None:
-    """Written directly, since passing through `logging` takes a tenth as long as a recommendation."""
+    """Writes a request's log line directly, since `logging` would take a tenth as long as a recommendation does."""
     if _log.isEnabledFor(logging.INFO):
         with suppress(OSError):
             os.write(_STANDARD_ERROR, _entry("INFO", "request", fields) + b"\n")
@@ -36,7 +36,7 @@ def _entry(level: str, message: str, fields: Mapping[str, object]) -> bytes:
 
 
 def configuration(level: str) -> dict[str, object]:
-    """For `logging.config.dictConfig`, which uvicorn repeats in each of its workers."""
+    """Returns the configuration for `logging.config.dictConfig`, which uvicorn applies in each of its workers."""
     return {
         "version": 1,
         "disable_existing_loggers": False,

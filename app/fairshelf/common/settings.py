@@ -46,13 +46,13 @@ class Settings(BaseSettings):
         return " ".join(map(_origin, origins.replace(",", " ").split()))
 
     def private_home(self) -> Path:
-        """The home folder, made if need be, for its owner alone: it holds reading histories."""
+        """Returns the home folder, creating it if needed with owner-only access, since it holds reading histories."""
         self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
         return self.home
 
 
 def _origin(text: str) -> str:
-    """Origins are compared as strings, so each must be spelled as in a browser's Origin header."""
+    """Normalises an origin to the spelling of a browser's Origin header, since origins are compared as strings."""
     if text == "*":
         return text
     remedy = "Write each origin like https://library.example or http://localhost:3000, or use * for any."

@@ -17,6 +17,8 @@ _SECONDS_TO_STOP = 5
 
 
 class Child:
+    """A child process, with which the parent exchanges pickled messages."""
+
     def __init__(self, process: subprocess.Popen[bytes]) -> None:
         assert process.stdin
         assert process.stdout
@@ -33,6 +35,7 @@ class Child:
                 yield pickle.load(self._output)
 
     def ending(self) -> str:
+        """Waits for the process to exit, and says how it ended in words for an error message."""
         code = self.process.wait()
         if code == -signal.SIGKILL:
             return "was killed, perhaps for want of memory"
@@ -41,6 +44,7 @@ class Child:
 
 @contextmanager
 def spawn(module: str, variables: Mapping[str, str] | None = None) -> Iterator[Child]:
+    """Runs a module in a child process, which is stopped on exit. `variables` are defaults for its environment."""
     # -P keeps the working folder off the import path; a session of its own leaves Ctrl-C to the parent.
     process = subprocess.Popen(
         [sys.executable, "-P", "-m", module],
@@ -60,7 +64,7 @@ def spawn(module: str, variables: Mapping[str, str] | None = None) -> Iterator[C
 
 
 def receive_work() -> Any:
-    """In the child: reads the parent's message, then watches for the pipe to close."""
+    """Reads the parent's message in a child process, and arranges for the child to end when the pipe closes."""
     try:
         work = pickle.load(sys.stdin.buffer)
     except (EOFError, pickle.UnpicklingError):

@@ -1,4 +1,4 @@
-"""Which book a piece of text names. The store and the catalogue in memory both ask here."""
+"""Resolves an id or an ISBN to a book. The store and the in-memory catalogue share this rule."""
 
 from collections.abc import Callable
 from typing import Protocol, TypeVar
@@ -19,9 +19,9 @@ IsbnReader = Callable[[str], str | None]
 def resolve(
     text: str, with_id: B | None, with_isbn: Callable[[str], B | None], read_isbn: IsbnReader = valid_isbn
 ) -> B | None:
-    """The catalogue's book with exactly that id; or else the one with that ISBN; or else a bare id.
+    """Returns the described book with this id, or else the one with this ISBN, or else a book known only by this id.
 
-    `with_id` is the book whose id is the text, if there is one. `with_isbn` looks up an ISBN's core.
+    `with_id` is the book whose id is the text, if there is one. `with_isbn` looks a book up by `isbns.core`.
     """
     if with_id and with_id.status == Status.DESCRIBED:
         return with_id

@@ -36,7 +36,7 @@ def catalogue_links(book: Book) -> Iterator[Link]:
 
 
 def trait_links(book: Book) -> Iterator[Link]:
-    """Hints at a book's rating that say little about who will like it: sequels and box sets rate high."""
+    """Yields links that help predict a book's rating but not who will like it. Sequels and box sets rate high."""
     facts = [("word", word) for word in words(book.title or "")]
     if book.authors:
         facts += [("lead", fold(book.authors[0])), ("credits", str(min(len(book.authors), 4)))]
@@ -52,7 +52,7 @@ def entity_key(name: str) -> int:
 
 
 def links_of(books: Sequence[Book], book_count: int) -> KnowledgeGraph:
-    """The catalogue's links for some of its books."""
+    """Builds a graph of the catalogue links of just these books, out of `book_count` in all."""
     builder = _Builder(book_count)
     for book in books:
         builder.add(book.key, catalogue_links(book))
@@ -62,7 +62,7 @@ def links_of(books: Sequence[Book], book_count: int) -> KnowledgeGraph:
 def build_graphs(
     books: Sequence[Book], triples: Iterable[tuple[str, str, str]]
 ) -> tuple[KnowledgeGraph, KnowledgeGraph]:
-    """The recommender's graph, and the rating model's, which holds the traits as well."""
+    """Builds the recommender's graph and the rating model's graph, which also has the `trait_links`."""
     builder = _Builder(len(books))
     for book in books:
         builder.add(book.key, catalogue_links(book))

@@ -1,4 +1,4 @@
-"""Where a book's values came from, so that a person's correction outlives the feed."""
+"""Tracks where a book's values came from, so that a person's correction survives later imports."""
 
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -13,7 +13,7 @@ from fairshelf.domain.records import LIST_FIELDS, Book, Status
 Fields = dict[str, Any]
 AGE_FIELDS = ("min_age", "max_age")
 WITHDRAWAL: Fields = {"hidden": True, "withdrawn": True}
-"""What a feed says of a book that it no longer offers."""
+"""The fields that an import sets on a book that the feed no longer offers."""
 
 
 @dataclass
@@ -21,13 +21,13 @@ class _Provenance:
     ages: dict[Source, Ages]
     """Each source's latest statement."""
     overruled: dict[Source, Ages] = field(default_factory=dict)
-    """What was said before the correction of the ages, and has not been said again since."""
+    """The statements from before the ages were corrected, for the sources that have made none since."""
     imported: Fields = field(default_factory=dict)
-    """For each other field that is corrected, the value that it would have otherwise."""
+    """For each corrected field other than the ages, the value that it would have without the correction."""
 
 
 def imported(book: Book, fields: Fields, ages: dict[Source, Ages]) -> Book:
-    """After a feed has given these fields and these statements of its ages. Corrections stay."""
+    """Returns the book updated with an import's fields and age statements. Corrections are kept."""
     provenance, values = _read(book), _stored(fields)
     if "hidden" in values:
         values.setdefault("withdrawn", False)
@@ -46,7 +46,10 @@ def imported(book: Book, fields: Fields, ages: dict[Source, Ages]) -> Book:
 
 
 def corrected(book: Book, fields: Fields) -> Book:
-    """After a person has set these fields. One that is sent back unchanged is no correction, unless it protects."""
+    """Returns the book with a person's corrections applied.
+
+    A field that is sent back unchanged is not a correction, unless it protects readers: `hidden` or `min_age`.
+    """
     provenance, values = _read(book), _stored(fields)
     for name, value in values.items():
         if name not in AGE_FIELDS and (value != getattr(book, name) or (name == "hidden" and value)):
@@ -63,7 +66,7 @@ def corrected(book: Book, fields: Fields) -> Book:
 
 
 def replaced(book: Book, fields: Fields) -> Book:
-    """After these fields have been set outright. Whatever was known of a value that changes no longer counts."""
+    """Returns the book with these fields overwritten. The provenance of each value that changes is discarded."""
     provenance, values = _read(book), _stored(fields)
     for name in [name for name, value in values.items() if value != getattr(book, name)]:
         _forget(provenance, name)
@@ -75,7 +78,7 @@ def replaced(book: Book, fields: Fields) -> Book:
 
 
 def uncorrected(book: Book, names: list[str]) -> Book:
-    """With these corrections withdrawn, and the imported values back."""
+    """Returns the book with the corrections of these fields removed, and their imported values restored."""
     provenance, values = _read(book), Fields()
     for name in names:
         values |= _forget(provenance, name)
@@ -96,7 +99,10 @@ def age_statements(book: Book) -> dict[Source, Ages]:
 
 
 def least_age(book: Book) -> int | None:
-    """No younger reader may have it. A book of unknown age may have one too, if part of its record was understood."""
+    """Returns the age below which no reader may be offered the book.
+
+    Even a book of unknown age may have one, if part of its record was understood.
+    """
     return book.min_age if book.min_age is not None or book.provenance is None else _least_age(book.provenance)
 
 
@@ -123,7 +129,7 @@ def _stored(fields: Fields) -> Fields:
 
 
 def _read(book: Book) -> _Provenance:
-    """Most books have none stored: all their values are from files."""
+    """Parses a book's provenance. Most books have none stored, which means that all their values came from files."""
     if book.provenance is None:
         return _Provenance({"file": Ages(book.min_age, book.max_age)})
     stored = orjson.loads(book.provenance)

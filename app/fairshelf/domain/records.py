@@ -13,9 +13,9 @@ from fairshelf_model.library import Kind
 LIST_SEPARATOR = "|"
 CLOCK_TOLERANCE = timedelta(minutes=5)
 ZONELESS_TOLERANCE = timedelta(hours=14)
-"""A time with no zone is read as UTC, and may be this far ahead in its own."""
+"""A time with no zone is read as UTC, so it may be up to this far ahead of the real time."""
 EARLIEST = datetime(1000, 1, 1, tzinfo=UTC)
-"""Programs write the year 1 for no date at all."""
+"""Earlier dates are refused, since programs write the year 1 to mean no date."""
 TOO_EARLY = "is before the year 1000; leave it out if it isn't known"
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
@@ -165,7 +165,10 @@ class Status(IntEnum):
     """Known only from interactions."""
     DELETED = 2
     JOINED = 3
-    """An ISBN that was mentioned before its book arrived. It stays in that work: a model may know only this row."""
+    """An ISBN that interactions named before its book was imported.
+
+    It stays in the work of that book, since a model may know only this row.
+    """
 
 
 class Book(NamedTuple):
@@ -175,7 +178,7 @@ class Book(NamedTuple):
     book_id: str
     status: int
     work: int
-    """The key of the edition that stands for its work: its own, unless it was merged."""
+    """The key of the lead edition of its work. It is the book's own key unless the book was merged."""
     added_at: int
     title: str | None = None
     authors: tuple[str, ...] = ()
@@ -194,7 +197,7 @@ class Book(NamedTuple):
     image_url: str | None = None
     hidden: bool = False
     withdrawn: bool = False
-    """Hidden because a feed no longer had it, and so shown again if it returns."""
+    """True if it is hidden because a feed dropped it, in which case it is shown again if it returns."""
     provenance: str | None = None
     """JSON that only `provenance.py` reads."""
 

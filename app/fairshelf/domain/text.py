@@ -1,4 +1,4 @@
-"""Comparing text as people mean it."""
+"""Normalises text so that comparisons ignore case, accents and punctuation."""
 
 import re
 import unicodedata
@@ -6,7 +6,7 @@ from functools import lru_cache
 
 _IDEOGRAPHS = "\u3040-\u30ff\u3400-\u9fff"
 WORD = f"[{_IDEOGRAPHS}]|[^ !-/:-@\\[-`{{-~\u00a1-\u00bf\u2000-\u206f\u3000-\u3003{_IDEOGRAPHS}]+"
-"""A run of anything but spaces and punctuation; scripts written without spaces go by character."""
+"""Matches a run of anything but spaces and punctuation, or one character of a script written without spaces."""
 
 _ACCENTS = re.compile("[\u0300-\u036f]")
 _PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "æ": "ae", "œ": "oe", "\u0131": "i", "\u2019": "'"})
@@ -14,7 +14,7 @@ _WORD = re.compile(WORD)
 
 
 def fold(text: str) -> str:
-    """Without case, accents or repeated spaces."""
+    """Returns the text in lower case, without accents or repeated spaces."""
     if text.isascii():
         return " ".join(text.lower().split())
     return " ".join(_ACCENTS.sub("", unicodedata.normalize("NFKD", text)).casefold().translate(_PLAIN_LETTERS).split())
@@ -26,13 +26,13 @@ def words(text: str) -> list[str]:
 
 @lru_cache(4096)
 def label(text: str) -> str:
-    """A name as filters compare it: `J.K. Rowling` is `j k rowling`, and `Science-Fiction` is `science fiction`."""
+    """Normalises a name for filters: `J.K. Rowling` becomes `j k rowling`, and `Sci-Fi` becomes `sci fi`."""
     return " ".join(words(text)) or fold(text)
 
 
 @lru_cache(1024)
 def language_code(language: str) -> str:
-    """`eng`, `en-US` and `EN` are all `en`."""
+    """Normalises a language tag, so that `eng`, `en-US` and `EN` all become `en`."""
     from langcodes import Language, tag_is_valid
 
     return (tag_is_valid(language) and Language.get(language).language) or fold(language)

@@ -1,4 +1,4 @@
-"""Interactions are stored by edition and read by work."""
+"""Converts interactions, which are stored by edition, to interactions by work."""
 
 from dataclasses import replace
 
@@ -10,7 +10,7 @@ from fairshelf_model.library import Interactions, MostRead
 
 
 def by_work(interactions: Interactions, work_of: Ints) -> Interactions:
-    """One entry for each reader and work, from their events with any of its editions."""
+    """Combines each reader's interactions with a work's editions into one entry for the work."""
     works = work_of.take(interactions.books, mode="clip") if len(work_of) else interactions.books[:0]
     # Most histories hold only lead editions, and this is the quickest way to see that.
     if works.tobytes() == interactions.books.tobytes():
@@ -25,7 +25,7 @@ def by_work(interactions: Interactions, work_of: Ints) -> Interactions:
 
 
 def most_read_editions(interactions: Interactions, work_of: Ints) -> MostRead:
-    """`interactions` are by edition."""
+    """Finds each work's most read edition, where that is not its lead. `interactions` must be by edition."""
     reads = np.bincount(interactions.books, minlength=len(work_of))
     rivals = np.flatnonzero(reads > reads[work_of])
     rivals = rivals[np.argsort(-reads[rivals], kind="stable")]

@@ -1,1 +1,1 @@
-"""Writing the store, and what the model says, to files."""
+"""Exports the store's data and the model's results to files."""

@@ -1,4 +1,4 @@
-"""The whole store and its models in one folder: a backup, and the way from one database to another."""
+"""Exports and restores the whole store with its models, as a backup or to move to another database."""
 
 import json
 import shutil
@@ -33,13 +33,13 @@ class _Contents(TypedDict):
 
 class Copied(NamedTuple):
     rows: dict[str, int]
-    """How many of each table."""
+    """The number of rows in each table."""
     left_out: list[str]
-    """Why each model that could not be copied was not. Training can make a model again, so the data goes without it."""
+    """A message for each model or key that could not be copied. The data is copied anyway: a model can be retrained."""
 
 
 def export_store(database: Database, bundles: Bundles, folder: Path, progress: Progress) -> Copied:
-    """One moment of a store that may be in use, with its active and previous models."""
+    """Writes a consistent snapshot of the store, which may be in use, with its active and previous models."""
     if folder.exists() and any(folder.iterdir()):
         raise ConflictError(f"{folder} is not empty. Export into a new folder.")
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -70,7 +70,7 @@ def export_store(database: Database, bundles: Bundles, folder: Path, progress: P
 
 
 def import_store(database: Database, bundles: Bundles, folder: Path, progress: Progress) -> Copied:
-    """Into an empty store, in one transaction."""
+    """Restores an export into an empty store, in one transaction."""
     try:
         contents = TypeAdapter(_Contents).validate_json((folder / _CONTENTS).read_bytes())
     except (FileNotFoundError, NotADirectoryError, ValueError):

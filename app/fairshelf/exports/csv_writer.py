@@ -20,12 +20,12 @@ _FORMULA = re.compile(f"'*{FORMULA_START}")
 
 
 def joined(values: Sequence[str]) -> str:
-    """A closing bar keeps an import from splitting a lone value at its commas."""
+    """Joins a list into one cell. A trailing bar keeps an import from splitting a single value at its commas."""
     return LIST_SEPARATOR.join(values) + LIST_SEPARATOR * (len(values) == 1 and ("," in values[0] or ";" in values[0]))
 
 
 def write_sheet(path: Path, rows: Iterable[Sequence[Any]]) -> int:
-    """`-` is standard output. Returns the number of rows under the header."""
+    """Writes a CSV file, or standard output if the path is `-`. Returns the number of rows after the header."""
     count = -1
     with _opened(path) as file:
         writer = csv.writer(file)
@@ -40,7 +40,7 @@ def _opened(path: Path) -> Iterator[IO[str]]:
     if str(path) == "-":
         yield sys.stdout
         return
-    # For its owner alone, and in place only when whole.
+    # A temporary file is readable by its owner only, and is renamed into place only when complete.
     with NamedTemporaryFile(dir=path.parent, prefix=f".{path.name}.", delete=False) as draft:
         try:
             raw: Any = gzip.GzipFile(path.name, "wb", 5, draft) if path.suffix == ".gz" else draft

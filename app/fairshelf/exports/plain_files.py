@@ -1,4 +1,4 @@
-"""Rows for the files that an operator takes away, each under its header."""
+"""Yields the rows of the books, interactions and ratings exports, each starting with its header."""
 
 from itertools import chain
 

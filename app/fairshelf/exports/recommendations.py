@@ -1,4 +1,4 @@
-"""A list for every reader, made by a process on each core. Run as a module, this is one of those processes."""
+"""Exports recommendations for every reader, using a process per core. Each process runs this file as a module."""
 
 import os
 from contextlib import ExitStack
@@ -11,11 +11,11 @@ from fairshelf.store import readers
 from fairshelf.store.database import Database
 
 _MOST_PROCESSES = 8
-"""Each holds its own copy of the catalogue."""
+"""Processes are limited because each holds its own copy of the catalogue."""
 
 
 def recommendation_rows(settings: Settings, database: Database, count: int) -> Rows:
-    """What `/recommend` would give each reader, their profile included."""
+    """Yields a header, then the books that `/recommend` would give each reader, with their profile applied."""
     with database.read() as connection:
         ranges = readers.key_ranges(connection)
     processes = min(os.cpu_count() or 1, _MOST_PROCESSES, len(ranges))

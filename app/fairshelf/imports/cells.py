@@ -1,4 +1,4 @@
-"""Numbers, ids and names as spreadsheets leave them."""
+"""Parses and repairs numbers, ids and names as spreadsheets write them."""
 
 import re
 from collections.abc import Sequence
@@ -7,7 +7,7 @@ from fairshelf.domain.isbns import valid_isbn
 from fairshelf.domain.records import LIST_SEPARATOR
 
 NO_VALUE = ("na", "n/a", "#n/a", "nan", "null", "none", "unknown", "-", "\\n")
-"""What programs write for a blank. As a title or an id, each is taken at its word."""
+"""What programs write for a missing value. In a title or an id, these are taken literally."""
 ROUNDED = re.compile(r"\d[.,]\d+e\+\d+", re.IGNORECASE)
 """A long number that a spreadsheet has turned into 9.78044E+12."""
 
@@ -18,14 +18,17 @@ _NAME_ENDINGS = re.compile(r"(jr|sr|ii|iii|iv|ph\.?d|m\.?d|m\.?a|inc|ltd)\.?", r
 
 
 def repaired_isbn(text: str) -> str | None:
-    """With any leading zeros that a spreadsheet dropped. A placeholder is no ISBN, though its checksum holds."""
+    """Returns the ISBN, restoring leading zeros that a spreadsheet dropped.
+
+    Returns None if it is invalid, or is a placeholder with a valid checksum.
+    """
     text = text.removesuffix(".0")
     isbn = valid_isbn(text.zfill(10) if re.fullmatch(r"\d{6,8}[\dXx]", text) else text)
     return None if isbn and _PLACEHOLDER.fullmatch(isbn) else isbn
 
 
 def holds_isbns(values: Sequence[str]) -> bool:
-    """Judged on a column's distinct values together, since one number in eleven passes the checksum by chance."""
+    """Returns whether a column's distinct values are ISBNs. One proves little: 1 in 11 numbers passes the checksum."""
     sample = values[:: len(values) // 1000 + 1]
     if len(sample) < _LEAST_TO_JUDGE:
         return bool(sample) and all(map(valid_isbn, sample))
@@ -33,7 +36,7 @@ def holds_isbns(values: Sequence[str]) -> bool:
 
 
 def whole_ids(values: Sequence[str]) -> dict[str, str]:
-    """Where every id is like 7.0, the column has been through floating point."""
+    """Maps ids such as 7.0 to 7 if all have that form, which shows that the column was converted to floats."""
     if all(re.fullmatch(r"\d+[.,]0", value) for value in values):
         return {value: value[:-2] for value in values}
     return {}
@@ -57,6 +60,6 @@ def split_names(cell: str, bars_only: bool, inverted: bool) -> list[str]:
 
 
 def names_are_inverted(cells: Sequence[str]) -> bool:
-    """Whether a comma in this column mostly follows a surname, as in `Dahl, Roald`, and so joins no two people."""
+    """Returns whether commas in this column mostly follow a surname, as in `Dahl, Roald`, and so separate no names."""
     before_comma = [cell.partition(",")[0] for cell in cells if "," in cell]
     return sum(len(part.split()) == 1 for part in before_comma) * 2 >= len(before_comma) > 0

@@ -19,7 +19,7 @@ def refuse(frame: pl.DataFrame, bad: pl.Expr, column: str, cause: str, summary: 
 
 
 def check_values(frame: pl.DataFrame, column: str, rule: Any, summary: Summary) -> None:
-    """Holds a required column to the same rule as HTTP, checking each distinct value once."""
+    """Validates a required column by the same rule as the HTTP API, checking each distinct value once."""
     refuse(frame, pl.col(column).is_null(), column, "", summary)
     values = distinct(frame[column])
     try:
@@ -39,7 +39,7 @@ def accepted(frame: pl.DataFrame, summary: Summary) -> pl.DataFrame:
 
 
 def check_removal(count: int, total: int, action: str, options: ImportOptions) -> None:
-    """A feed that was cut short looks just like one from which most things were withdrawn."""
+    """Refuses a sync that would remove too much, since a truncated feed looks just like a mass withdrawal."""
     if count > max(_PLAUSIBLE_REMOVAL * total, 1) and not options.force:
         raise InvalidError(
             f"Nothing was imported: --sync would {action.format(count, total)}. If that is right, add --force."

@@ -20,13 +20,13 @@ T = TypeVar("T", bound=Sliceable)
 
 
 class Observer:
-    """Is told how an import is going. This one does nothing with it."""
+    """Receives an import's progress. This base class ignores it."""
 
     def report(self, stage: str, done: float) -> None:
         pass
 
     def record(self, connection: sa.Connection, summary: Summary) -> None:
-        """Called in each chunk's transaction, so that a record of what was stored is never behind or ahead of it."""
+        """Records progress inside each chunk's transaction, so that the record always matches what was stored."""
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,10 @@ class ChunkWriter:
     observer: Observer
 
     def write(self, rows: T, size: int, store: Callable[[sa.Connection, T], object]) -> None:
-        """Any outcome that `store` gives is counted. A dry run does the same work, and rolls each chunk back."""
+        """Calls `store` on each chunk in its own transaction, and adds any `Outcome` that it returns to the summary.
+
+        A dry run does the same work, and rolls each chunk back.
+        """
         for start in range(0, len(rows), size):
             self.observer.report("Writing", start / len(rows))
             with self.database.write(commit=not self.summary.dry_run) as connection:

@@ -1,4 +1,4 @@
-"""Which column of a file holds which field."""
+"""Matches a file's column headings to fields."""
 
 import re
 from collections.abc import Collection, Mapping, Sequence
@@ -9,20 +9,22 @@ from fairshelf.domain.text import fold, label
 
 _WARNING = "age_warning"
 _OF_AGES = re.compile(r"\b(ages?|audiences?|suitable|suitability|maturity)\b")
-"""Any other column with such a word in its heading may still mark a book as older."""
+"""Matches the headings of unrecognised columns that may still mark a book as being for older readers."""
 
 
 @dataclass(frozen=True)
 class Layout:
+    """The fields of one kind of file, and the headings by which they are recognised."""
+
     fields: Mapping[str, str]
-    """Each field's usual headings, best first, with `>` between ranks. Two of one rank can't be chosen between."""
+    """Each field's usual headings, best first, with `>` between ranks. Two matches in one rank are an error."""
     required: Sequence[Sequence[str]]
-    """One field of each of these groups must be there."""
+    """Groups of fields. The file must have at least one field from each group."""
     repeatable: Collection[str] = ()
-    """Every column that fits one of these fields is taken, and none is chosen over another."""
+    """The fields for which every matching column is read, instead of only the best."""
 
     def match(self, headings: Sequence[str], chosen: Sequence[str]) -> dict[str, int]:
-        """`chosen` holds the user's FIELD=HEADING pairs."""
+        """Maps each field to the index of its column. `chosen` holds the user's FIELD=HEADING pairs."""
         keys = [_key(heading) for heading in headings]
         given = dict(pair.split("=", 1) for pair in chosen)
         if unknown := given.keys() - self.fields.keys():
@@ -76,7 +78,7 @@ class Layout:
 
 
 def field_of(column: str) -> str:
-    """The second and later columns of a repeatable field are named with a number after it."""
+    """Returns a column's field. Extra columns of a repeatable field are named with a number after the field."""
     return column.partition(" ")[0]
 
 
@@ -104,7 +106,7 @@ BOOKS = Layout(
         "other_isbns": "",
         "min_age": "minimumage agemin agefrom fromage",
         "max_age": "maximumage agemax ageto toage",
-        # Every column that speaks of ages is read, since the strictest holds.
+        # Every column about ages is read, since the strictest one wins.
         "ages": "age agerange agegroup agelevel ageband recommendedage recommendedages suggestedage targetage"
         " ageyears agecategory readerage audienceage agesuitability suitablefor",
         "interest_age": "interestages",
@@ -135,7 +137,7 @@ _OF_OTHER_FILES = {
 
 
 def other_kind(ignored: Sequence[str]) -> tuple[str, str] | None:
-    """What a file that was given as books looks like, and the heading that shows it."""
+    """Returns what a supposed books file looks like instead, and the heading that shows it, or None."""
     found = ((kind, name) for kind, keys in _OF_OTHER_FILES.items() for name in ignored if _key(name) in keys.split())
     return next(found, None)
 

@@ -1,4 +1,4 @@
-"""What a user can say about a file. The command and the upload route take the same."""
+"""The options of an import, which the command and the upload route share."""
 
 import re
 from typing import Annotated, Literal

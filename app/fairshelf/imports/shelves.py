@@ -69,7 +69,7 @@ def read_shelf(content: bytes, options: ImportOptions, summary: Summary) -> list
 
 
 def _kind(status: str, stars: float | None) -> Kind:
-    """Any shelf of the reader's own making holds books that they mean to read."""
+    """Maps a reading status to a kind. A status that the reader made up means want-to-read, unless it is rated."""
     if status in _GIVEN_UP:
         return Kind.DISMISS
     return Kind.READ if status in _READ or stars else Kind.WANT

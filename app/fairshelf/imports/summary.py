@@ -26,7 +26,7 @@ class Summary(Outcome):
     refusals: dict[int, str] = field(default_factory=dict)
     """The cause for each refused line."""
     refused_rows: list[Sequence[str]] = field(default_factory=list)
-    """Those rows under the file's header, with their causes, where they were skipped."""
+    """The skipped rows with their causes, under the file's header. Empty unless bad rows were skipped."""
     ignored_columns: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     younger: list[Younger] = field(default_factory=list)

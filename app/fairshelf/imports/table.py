@@ -1,4 +1,4 @@
-"""A file as columns of trimmed text under our field names, a batch at a time."""
+"""Reads a file in batches, as columns of trimmed text that are named after Fairshelf's fields."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -45,7 +45,7 @@ class Table:
         ]
 
     def frames(self) -> Iterator[pl.DataFrame]:
-        """Blank cells are null. Blank rows and repeats of the header are left out."""
+        """Yields a frame for each batch. Blank cells are null, and blank rows and repeated headers are left out."""
         width, fields = len(self.headings), list(self.places)
         for batch, following in pairwise(chain(self._batches, [None])):
             assert batch
@@ -109,7 +109,7 @@ def _column(rows: Sequence[Sequence[str]], place: int, narrowest: int) -> list[s
 
 
 def _header_place(rows: Sequence[Sequence[str]], layout: Layout, chosen: Sequence[str]) -> int:
-    """The early row that names most fields, so that titles above it are passed over."""
+    """Returns the index of the header: the early row that names the most fields. Title rows above it are skipped."""
     matches = [layout.match(row, chosen) for row in rows]
     filled = [place for place, row in enumerate(rows) if "".join(row).strip()]
     if not filled:

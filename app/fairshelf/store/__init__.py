@@ -1,1 +1,1 @@
-"""Tables and queries: the only SQL."""
+"""The database's tables and queries. All of the service's SQL is in this package."""

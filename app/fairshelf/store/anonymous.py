@@ -1,4 +1,4 @@
-"""Loans that a library keeps under a patron who is nobody. They count for popularity only."""
+"""Loans that a library records under a placeholder patron id. They count towards popularity only."""
 
 from collections.abc import Mapping, Sequence
 
@@ -22,7 +22,7 @@ def patrons(connection: sa.Connection) -> set[str]:
 
 
 def add_patrons(connection: sa.Connection, user_ids: Sequence[str]) -> int:
-    """The rows that files have brought under these ids become anonymous too, and are counted."""
+    """Marks these ids as anonymous, converts their imported interactions, and returns how many it converted."""
     sql.upsert(connection, anonymous_patrons, ["user_id"], sql.keeping, [(user_id,) for user_id in user_ids])
     keys, own = list(readers.keys_of(connection, user_ids).values()), interactions.c
     removal = sa.delete(interactions).where(own.reader.in_(keys), own.from_file)
@@ -39,13 +39,13 @@ def remove_patrons(connection: sa.Connection, user_ids: Sequence[str]) -> None:
 
 
 def add(connection: sa.Connection, rows: Sequence[tuple[int, ...]]) -> None:
-    """Rows of a book, a time and a count. The larger count stands, so overlapping files count nothing twice."""
+    """Stores (book, time, count) rows. The larger count wins, so overlapping files count no loan twice."""
     if sql.upsert(connection, anonymous_loans, _COLUMNS, _taking_more, rows):
         next_change(connection)
 
 
 def move(connection: sa.Connection, new_keys: Mapping[int, int]) -> None:
-    """From one book to another."""
+    """Moves loans between books. `new_keys` maps each old book key to its new one."""
     removal = sa.delete(anonymous_loans).where(anonymous_loans.c.book.in_(new_keys))
     rows = connection.execute(removal.returning(*anonymous_loans.c[_COLUMNS])).all()
     add(connection, [(new_keys[book], time, loans) for book, time, loans in rows])

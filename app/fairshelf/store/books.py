@@ -1,4 +1,4 @@
-"""The catalogue's rows."""
+"""Reads and writes the catalogue's books."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -19,12 +19,14 @@ from fairshelf.store.state import next_change, read_state
 
 
 def fields_of(book: Book) -> dict[str, Any]:
-    """What users see of it, in the file's column names."""
+    """Returns the fields of a book that users see, named as the columns of a books file are."""
     return {"book_id": book.book_id} | {name: getattr(book, name) for name in BookFields.model_fields}
 
 
 @dataclass
 class Outcome:
+    """How many rows a write added, updated and left unchanged."""
+
     added: int = 0
     updated: int = 0
     unchanged: int = 0
@@ -63,7 +65,7 @@ class BookRef(NamedTuple):
 
 
 def find(connection: sa.Connection, texts: Sequence[str], read_isbn: IsbnReader = valid_isbn) -> dict[str, BookRef]:
-    """The book that each text names, by its id or its ISBN. A text that names none is left out."""
+    """Maps each text to the book with that id or ISBN. A text that matches no book is left out."""
     query = sa.select(*books.c[BookRef._fields])
     with_id = {row[1]: BookRef(*row) for row in sql.where_in(connection, query, books.c.book_id, texts)}
     described = {text for text, book in with_id.items() if book.status == Status.DESCRIBED}
@@ -75,7 +77,7 @@ def find(connection: sa.Connection, texts: Sequence[str], read_isbn: IsbnReader 
 
 
 def keys_of(connection: sa.Connection, texts: Sequence[str]) -> dict[str, int]:
-    """Like `find`, for the books that the catalogue describes."""
+    """Maps each id or ISBN to its book's key, leaving out books that the catalogue doesn't describe."""
     return {text: book.key for text, book in find(connection, texts).items() if book.status == Status.DESCRIBED}
 
 
@@ -85,11 +87,12 @@ def titles_of(connection: sa.Connection, book_ids: Sequence[str]) -> dict[str, s
 
 
 def shown_ids(connection: sa.Connection, status: Status) -> list[str]:
+    """Returns the ids of the books that have this status and are not hidden."""
     return list(connection.scalars(sa.select(books.c.book_id).where(books.c.status == status.value, ~books.c.hidden)))
 
 
 def get(connection: sa.Connection, book_id: str) -> Book:
-    """By its id or its ISBN."""
+    """Returns the book with this id or ISBN, or raises NotFoundError."""
     if (book := find(connection, [book_id]).get(book_id)) is None:
         raise NotFoundError(f"There is no book {book_id!r}.")
     return by_key(connection, [book.key])[0]
@@ -110,13 +113,16 @@ def has_catalogue(connection: sa.Connection) -> bool:
 
 
 def declare_catalogue(connection: sa.Connection) -> None:
-    """From now on, only described books are offered."""
+    """Records that the library has a catalogue, after which only described books are recommended."""
     next_change(connection)
     connection.execute(sa.update(state).values(has_catalogue=True))
 
 
 def declare_catalogue_if_most_are_described(connection: sa.Connection) -> None:
-    """After a file or a batch. One that describes a few books of a library of bare ids is not its catalogue."""
+    """Declares a catalogue if at least half of the books are described. Call it after a file or a batch.
+
+    A file that describes only a few books, in a library otherwise known by ids alone, is not its catalogue.
+    """
     if not has_catalogue(connection) and count(connection, Status.DESCRIBED) >= max(
         count(connection, Status.MENTIONED), 1
     ):
@@ -124,12 +130,12 @@ def declare_catalogue_if_most_are_described(connection: sa.Connection) -> None:
 
 
 def mention(connection: sa.Connection, book_ids: Sequence[str]) -> dict[str, int]:
-    """Keys for books that the catalogue doesn't describe."""
+    """Returns keys for ids that the catalogue doesn't describe, adding a MENTIONED row for each new one."""
     known = by_id(connection, book_ids)
     first, now = sql.next_key(connection, books), clock.now()
     new_ids = (book_id for book_id in book_ids if book_id not in known)
     added = [Book(key, book_id, Status.MENTIONED, key, now) for key, book_id in enumerate(new_ids, first)]
-    # Its book no longer has the ISBN, or the ISBN would have led there.
+    # A JOINED id gets here only if its book no longer has that ISBN, so it becomes a separate book again.
     added += [
         book._replace(status=Status.MENTIONED, work=book.key) for book in known.values() if book.status == Status.JOINED
     ]
@@ -140,9 +146,9 @@ def mention(connection: sa.Connection, book_ids: Sequence[str]) -> dict[str, int
 def revise(
     connection: sa.Connection, revisions: Mapping[str, Callable[[Book], Book]], describes: bool = True
 ) -> Outcome:
-    """Saves what each function makes of its book, which is blank if it is new.
+    """Applies each revision function to its book, and saves the result. A new book starts out blank.
 
-    Unless `describes`, hiding or showing a bare id does not put it in the catalogue.
+    If `describes` is false, merely hiding or showing a book known only by id does not add it to the catalogue.
     """
     known = by_id(connection, list(revisions))
     key, now = sql.next_key(connection, books), clock.now()
@@ -191,7 +197,7 @@ def _isbns_to_index(book: Book) -> Sequence[str]:
 
 
 def _read(connection: sa.Connection, query: sa.Select[Any]) -> list[Book]:
-    """By columns, which is quicker, and with one object for a value that many books have, which is smaller."""
+    """Runs a query for books. It converts by column for speed, and shares repeated values to save memory."""
     split, shared = cache(lambda text: tuple(text.split(LIST_SEPARATOR)) if text else ()), cache(lambda value: value)
     readings: dict[str, Callable[[Any], Any]] = {
         **dict.fromkeys(LIST_FIELDS, split),

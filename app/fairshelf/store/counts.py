@@ -1,4 +1,4 @@
-"""How much the store holds."""
+"""Counts of the readers, interactions and ratings in the store, and its most recently changed readers."""
 
 from typing import NamedTuple
 
@@ -16,6 +16,7 @@ class Counts(NamedTuple):
 
 
 def take(connection: sa.Connection, model: ModelRow | None) -> Counts:
+    """Counts the store's rows. Ratings that arrived after `model` was created count as since training."""
     people = connection.execute(sa.select(sa.func.count(readers.c.user_id))).scalar_one()
     total, rated = connection.execute(sa.select(sa.func.count(), sa.func.count(interactions.c.rating))).one()
     newer = sa.select(sa.func.count(interactions.c.rating)).where(

@@ -1,4 +1,4 @@
-"""Connections and transactions, alike on SQLite and PostgreSQL. Every wait has a deadline."""
+"""Connections and transactions that work the same on SQLite and PostgreSQL. Every wait has a timeout."""
 
 import threading
 import time
@@ -19,7 +19,7 @@ from fairshelf.store.sqlite import Sqlite
 
 SCHEMA = "fairshelf"
 SECONDS_FOR_REQUESTS = 5
-"""How long a server waits for its turn to write."""
+"""How long a server waits for the write lock."""
 SECONDS_FOR_COMMANDS = 60
 _SECONDS_ONCE_BLOCKED = 0.1
 _SECONDS_BETWEEN_CHECKS = 1
@@ -30,7 +30,7 @@ _BLOCKED = (
 
 
 class Backend(Protocol):
-    """What differs between the databases."""
+    """The operations that differ between SQLite and PostgreSQL."""
 
     engine: sa.Engine
 
@@ -40,12 +40,12 @@ class Backend(Protocol):
         """Takes the store's write lock, or raises TimeoutError."""
 
     def explain(self, error: Exception) -> FairshelfError | None:
-        """The driver's error in the operator's terms, or None if it is a fault of ours."""
+        """Translates a driver error into one that an operator can act on. Returns None if it is a bug in Fairshelf."""
 
 
 class Database:
     def __init__(self, settings: Settings, patience: float = SECONDS_FOR_COMMANDS) -> None:
-        """`patience` is how many seconds a write waits for its turn."""
+        """Sets up the connection pool. `patience` is how many seconds a write waits for the write lock."""
         self._backend, self._patience = _backend(settings, patience), patience
         self._engine = self._backend.engine
         self.is_local = isinstance(self._backend, Sqlite)
@@ -60,12 +60,12 @@ class Database:
 
     @contextmanager
     def read(self) -> Iterator[sa.Connection]:
-        """Each statement sees the latest commit."""
+        """Yields a connection with no transaction, on which each statement sees the latest commit."""
         with self._explaining(), self._engine.connect() as connection:
             yield connection
 
     def local_rows(self, query: sa.Select[*tuple[Any, ...]], *values: object) -> list[Any]:
-        """From SQLite, on a connection that is kept open: taking one from the pool costs more than a short read."""
+        """Runs a query on SQLite. Its connection stays open, since a pool checkout costs more than a short read."""
         try:
             rows: list[Any] = self._kept.execute(_sqlite_text(query), values).fetchall()
         except self._engine.dialect.loaded_dbapi.Error:
@@ -80,7 +80,7 @@ class Database:
 
     @contextmanager
     def snapshot(self) -> Iterator[sa.Connection]:
-        """Every statement sees the same commit."""
+        """Yields a connection in a read transaction, in which every statement sees the same commit."""
         with self.read() as connection:
             self._backend.begin_snapshot(connection)
             yield connection
@@ -89,7 +89,10 @@ class Database:
 
     @contextmanager
     def write(self, commit: bool = True, patience: float | None = None) -> Iterator[sa.Connection]:
-        """Writers take turns, so change numbers and keys are given out in commit order."""
+        """Yields a connection in a write transaction.
+
+        Only one writer runs at a time, so change numbers and keys are assigned in commit order.
+        """
         # Once the lock is known to be stuck, a long wait would only tie up the threads that reads need too.
         seconds = patience or (_SECONDS_ONCE_BLOCKED if self._is_blocked else self._patience)
         deadline = time.monotonic() + seconds
@@ -108,20 +111,23 @@ class Database:
             connection.exec_driver_sql("COMMIT" if commit else "ROLLBACK")
 
     def check_writable(self) -> None:
-        """Raises what a write would. A success stands for a second, so that asking often holds up no real write."""
+        """Raises the error that a write would. Success is cached for a second, so frequent checks delay no write."""
         if time.monotonic() > self._writable_until:
             with self.write(commit=False) as connection:
                 connection.execute(sa.update(state).where(sa.false()).values(change=0))
             self._writable_until = time.monotonic() + _SECONDS_BETWEEN_CHECKS
 
     def clear_log(self) -> bool:
-        """Empties SQLite's log, which keeps what was deleted. False if a long read still needs it."""
+        """Truncates SQLite's write-ahead log, which keeps deleted data. Returns False if a long read still needs it."""
         with suppress(UnavailableError), self.read() as connection:
             return not isinstance(self._backend, Sqlite) or self._backend.clear_log(connection)
         return False
 
     def refresh_statistics(self) -> None:
-        """After a bulk load. Until PostgreSQL has seen how few rows a reader has, it reads histories very slowly."""
+        """Runs ANALYZE on PostgreSQL. Call it after a bulk load.
+
+        Until the planner knows how few rows each reader has, it reads histories very slowly.
+        """
         if not self.is_local:
             with self.read() as connection:
                 connection.exec_driver_sql("ANALYZE books, readers, interactions")

@@ -11,14 +11,17 @@ from fairshelf.store import anonymous, books, interactions, readers, schema, sql
 
 
 def merge(connection: sa.Connection, book_id: str, others: Sequence[str]) -> None:
-    """The others, with all their own editions, join this book's work."""
+    """Merges the `others`, and every edition already merged with them, into this book's work."""
     work = books.get(connection, book_id).work
     joining = books.editions_of(connection, list({books.get(connection, other).work for other in others} - {work}))
     _regroup(connection, [book._replace(work=work) for book in joining])
 
 
 def early_isbns(connection: sa.Connection, book_ids: Sequence[str] | None = None) -> list[tuple[int, int]]:
-    """Each ISBN under which loans were kept, by key, with the book that has arrived for it: any, or one of these."""
+    """Finds books known only by an ISBN in interactions, whose ISBN a described book now has.
+
+    Returns pairs of the ISBN's key and the described book's key. `book_ids` limits the described books to consider.
+    """
     (bare, book), (bare_isbn, book_isbn) = ((table.alias(), table.alias()) for table in (schema.books, schema.isbns))
     query = (
         sa.select(bare.c.key, sa.func.min(book.c.key))
@@ -34,13 +37,13 @@ def early_isbns(connection: sa.Connection, book_ids: Sequence[str] | None = None
 
 
 def join_early_isbns(connection: sa.Connection, pairs: Sequence[tuple[int, ...]]) -> None:
-    """Moves those loans to their books, where they would be had the books come first."""
+    """Moves the loans of each pair from `early_isbns` to the described book, as if it had been imported first."""
     if not pairs:
         return
     new_keys = {pair[0]: pair[1] for pair in pairs}
     known = {book.key: book for book in books.by_key(connection, [*new_keys, *new_keys.values()])}
     works = {known[old].work: known[new].work for old, new in new_keys.items()}
-    # Any edition that was merged with the bare id comes too.
+    # Any edition that was merged with the ISBN's row moves to the new work too.
     _regroup(connection, [book._replace(work=works[book.work]) for book in books.editions_of(connection, list(works))])
     interactions.move(connection, new_keys)
     anonymous.move(connection, new_keys)
@@ -72,7 +75,10 @@ def delete(connection: sa.Connection, book_ids: Sequence[str], with_interactions
 
 
 def _leaving(connection: sa.Connection, leavers: Sequence[Book]) -> list[Book]:
-    """The editions whose work changes when these leave theirs. A work that loses its lead takes its oldest edition."""
+    """Returns the editions whose work changes when `leavers` are split off, each with its new work.
+
+    If a work loses its lead edition, its oldest remaining edition becomes the lead.
+    """
     keys = {book.key for book in leavers}
     leads: dict[int, int] = {}
     moved = []
@@ -90,5 +96,5 @@ def _leaving(connection: sa.Connection, leavers: Sequence[Book]) -> list[Book]:
 def _regroup(connection: sa.Connection, moved: Sequence[Book]) -> None:
     if moved:
         books.save(connection, moved)
-        # Their votes now count for another work, and servers count again only those readers that are marked.
+        # These readers' votes now count for another work, and servers recount only readers marked as changed.
         readers.mark_changed(connection, interactions.readers_of(connection, [book.key for book in moved]))

@@ -1,7 +1,7 @@
-"""Who has been erased, and when, kept so that an old file does not bring them back.
+"""Records which readers were erased and when, so that importing an old file does not bring them back.
 
-An id is kept only as a keyed hash, since card numbers are few enough to count through. The key is in the home folder.
-The database holds it only encrypted under the admin key, which is how the store's other machines come by it.
+An id is stored only as a keyed hash, since card numbers are few enough to brute-force. The key is in the home folder.
+The database holds it only encrypted under the admin key, which is how other machines that share the store get it.
 """
 
 import hmac
@@ -22,7 +22,7 @@ from fairshelf.store.schema import erasures, state
 
 KEY_FILE = "erasure.key"
 ZONELESS_MARGIN = round(ZONELESS_TOLERANCE.total_seconds()) * clock.SECOND
-"""A time with no zone may have happened this much earlier, and so must be this far past an erasure to follow it."""
+"""A time with no zone may really be this much earlier, so it must be this far past an erasure to count as later."""
 
 _KEY_BYTES = 32
 _COLUMNS = ("digest", "erased_at")
@@ -34,7 +34,7 @@ class Erasures:
         self._settings, self._key = settings, b""
 
     def times(self, connection: sa.Connection, user_ids: Sequence[str]) -> dict[str, int]:
-        """When each was erased, if ever. Nothing that happened before then may be stored again."""
+        """Maps each erased id to the time of its erasure. No event from before that time may be stored again."""
         if not user_ids or (key := self.key(connection)) is None:
             return {}
         by_digest = {_keyed(key, _digest(user_id)): user_id for user_id in user_ids}
@@ -46,7 +46,7 @@ class Erasures:
         sql.upsert(connection, erasures, _COLUMNS, sql.replacing, [(_keyed(key, _digest(user_id)), erased_at)])
 
     def key(self, connection: sa.Connection) -> bytes | None:
-        """None until someone is erased."""
+        """Returns the key for hashing ids, or None if no reader has been erased yet."""
         if (stored := connection.scalar(_STORED_KEY)) is None:
             return None
         check, _, encrypted = stored.partition(":")
@@ -55,7 +55,7 @@ class Erasures:
         return self._key
 
     def key_old_hashes(self, connection: sa.Connection) -> None:
-        """Those from a release that used no key. The key is applied to the old hash, and so needs no id."""
+        """Converts unkeyed hashes from an older store. The key is applied to the hash itself, so no id is needed."""
         if connection.scalar(_STORED_KEY) is None and connection.scalar(sa.select(erasures.c.digest).limit(1)):
             key, rows = (
                 self._new_key(connection),
@@ -64,19 +64,21 @@ class Erasures:
             sql.load(connection, erasures, _COLUMNS, [(_keyed(key, digest), time) for digest, time in rows.all()])
 
     def is_shared(self, connection: sa.Connection) -> bool:
-        """Whether the key, if there is one, is encrypted under today's admin key."""
+        """Returns whether the key, if there is one, is stored encrypted under the current admin key."""
         return (key := self.key(connection)) is None or connection.scalar(_STORED_KEY) == self._encrypted(key)
 
     def share(self, connection: sa.Connection) -> None:
+        """Stores the key encrypted under the current admin key, so that other machines can get it."""
         if key := self.key(connection):
             connection.execute(sa.update(state).values(erasure_key=self._encrypted(key)))
 
     def forget(self, connection: sa.Connection) -> int:
+        """Deletes the stored key and every record of an erasure, and returns how many records there were."""
         connection.execute(sa.update(state).values(erasure_key=None))
         return connection.execute(sa.delete(erasures)).rowcount
 
     def adopt(self, key: bytes) -> None:
-        """Keeps it on this machine."""
+        """Saves the key in this machine's home folder."""
         save_key(key, self._settings.private_home())
 
     def _new_key(self, connection: sa.Connection) -> bytes:
@@ -116,7 +118,7 @@ def _check(key: bytes) -> str:
 
 
 def _crypt(text: bytes, admin_key: bytes, check: str) -> bytes:
-    """Encrypts or decrypts. `check` differs for each key, so no pad is used for two."""
+    """Encrypts or decrypts a key by XOR with a pad. `check` differs for each key, so no pad is reused."""
     pad = hmac.digest(admin_key, f"erasure key {check}".encode(), "sha256")
     return bytes(one ^ other for one, other in zip(text, pad, strict=True))
 

@@ -1,4 +1,4 @@
-"""Reading interactions as arrays, for one reader, for many or for all."""
+"""Reads interactions as arrays, for one reader, for several or for all."""
 
 from collections.abc import Sequence
 from itertools import chain
@@ -33,6 +33,8 @@ class Reader(NamedTuple):
 
 
 class Entry(NamedTuple):
+    """One interaction in a reader's history, with its book's id."""
+
     book: int
     book_id: str
     kind: int
@@ -49,7 +51,7 @@ def of_users(connection: sa.Connection, user_ids: Sequence[str]) -> list[Reader]
 
 
 def of_local_user(database: Database, user_id: str) -> Reader:
-    """The same for one, from SQLite."""
+    """Reads one reader's history and profile from SQLite, without the cost of the connection pool."""
     rows = database.local_rows(_OF_USER_ID, user_id)
     if not rows:
         return NOBODY
@@ -60,7 +62,7 @@ def of_local_user(database: Database, user_id: str) -> Reader:
 def entries_of(
     connection: sa.Connection, user_id: str, count: int | None = None, after: tuple[int, int] | None = None
 ) -> list[Entry]:
-    """Newest first. `after` is the time and the book of the last one already given."""
+    """Returns a page of a reader's history, newest first. `after` is the previous page's last time and book key."""
     place = sa.func.coalesce(interactions.c.happened_at, UNDATED), interactions.c.book
     query = sa.select(*(books.c.book_id if name == "book_id" else interactions.c[name] for name in Entry._fields))
     query = query.select_from(readers.join(interactions).join(books)).where(readers.c.user_id == user_id)

@@ -1,4 +1,4 @@
-"""Writing interactions. A reader and a book have one row, whatever order its events arrive in."""
+"""Writes interactions. Each reader and book have one row, whatever order their events arrive in."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -25,7 +25,7 @@ class Row(NamedTuple):
     rated_at: int | None
     arrived_at: int
     from_file: bool
-    """Whether feeds alone have written it, and so may take it away."""
+    """True if only file imports have written this row, in which case a sync may remove it."""
 
 
 class Post(NamedTuple):
@@ -36,7 +36,10 @@ class Post(NamedTuple):
 
 
 def record(connection: sa.Connection, erasures: Erasures, posts: Sequence[Post]) -> list[int | InvalidError]:
-    """For each post, its refusal or how many it took: all but any from before their reader was erased."""
+    """Stores the posts, and returns for each one its error or the number of events accepted.
+
+    Events dated before their reader was erased are dropped.
+    """
     erased = erasures.times(
         connection, list({event.user_id for post in posts for event in post.events if event.timestamp})
     )
@@ -71,7 +74,7 @@ def _record(
     latest, rows = _times_ahead(connection, timeless), []
     for arrival, event in arrivals:
         pair = reader_keys[event.user_id], book_keys[event.book_id]
-        # An event with no time is happening now, and so follows all that is known, even what a fast clock dated.
+        # An event with no time is happening now, so it must follow every known event, even one dated by a fast clock.
         moment = _time(event, max(arrival, latest.get(pair, UNDATED) + 1))
         latest[pair] = max(moment, latest.get(pair, UNDATED))
         rows.append(
@@ -92,7 +95,10 @@ def _time(event: Interaction, otherwise: int) -> int:
 
 
 def _times_ahead(connection: sa.Connection, reader_keys: Sequence[int]) -> dict[tuple[int, int], int]:
-    """Of these readers' rows that are dated in the future. A rating is never later than its row."""
+    """Returns the times of these readers' rows that are dated in the future, by reader and book.
+
+    Only `happened_at` is read, since `rated_at` is never later than it.
+    """
     query = sa.select(*interactions.c["reader", "book", "happened_at"]).where(interactions.c.happened_at > clock.now())
     return {
         (reader, book): time
@@ -101,7 +107,7 @@ def _times_ahead(connection: sa.Connection, reader_keys: Sequence[int]) -> dict[
 
 
 def merge_distinct(connection: sa.Connection, rows: Sequence[Sequence[Any]], reader_keys: Sequence[int]) -> Outcome:
-    """Folds in rows shaped like `Row`, at most one for a reader and a book."""
+    """Merges rows shaped like `Row` into the table. There must be at most one for each reader and book."""
     low, high, people = min(reader_keys), max(reader_keys), schema.readers.c
     span = interactions.c.reader.between(low, high)
     stored = sa.select(sa.func.count()).select_from(interactions).where(span)
@@ -128,13 +134,14 @@ def merge_distinct(connection: sa.Connection, rows: Sequence[Sequence[Any]], rea
 
 
 def imported_pairs(connection: sa.Connection) -> Iterator[Sequence[tuple[int, int]]]:
+    """Yields, in batches, the reader and book keys of the rows that only file imports have written."""
     query = sa.select(interactions.c.reader, interactions.c.book).where(interactions.c.from_file)
     for keys in readers.key_ranges(connection):
         yield sql.raw_rows(connection.execute(query.where(interactions.c.reader.between(keys[0], keys[-1]))))
 
 
 def remove_pairs(connection: sa.Connection, pairs: Sequence[tuple[int, ...]]) -> None:
-    """Of a reader and a book, unless an app has written to the row meanwhile."""
+    """Deletes the rows of these (reader, book) pairs, except any that an app has written to in the meantime."""
     own = (
         (interactions.c.reader == sa.bindparam("who"))
         & (interactions.c.book == sa.bindparam("what"))
@@ -145,7 +152,7 @@ def remove_pairs(connection: sa.Connection, pairs: Sequence[tuple[int, ...]]) ->
 
 
 def remove(connection: sa.Connection, user_id: str, book_id: str | None) -> None:
-    """With every edition of that book, or with all books."""
+    """Deletes a reader's interactions with every edition of a book, or with all books if `book_id` is None."""
     editions = None if book_id is None else books.editions_of(connection, [books.get(connection, book_id).work])
     if (reader := readers.keys_of(connection, [user_id]).get(user_id)) is None:
         return
@@ -157,14 +164,14 @@ def remove(connection: sa.Connection, user_id: str, book_id: str | None) -> None
 
 
 def move(connection: sa.Connection, new_keys: Mapping[int, int]) -> None:
-    """From one book to another. The caller marks the readers."""
+    """Moves interactions from old book keys to new ones. The caller must mark their readers as changed."""
     removal = sa.delete(interactions).where(interactions.c.book.in_(new_keys)).returning(*interactions.c[Row._fields])
     rows = [Row(*row)._replace(book=new_keys[row.book]) for row in connection.execute(removal)]
     sql.upsert(connection, interactions, Row._fields, _merging, rows)
 
 
 def readers_of(connection: sa.Connection, book_keys: Sequence[int]) -> list[int]:
-    """A scan of the table: this is rare, and an index by book would slow every write."""
+    """Returns the keys of these books' readers, by a table scan: it is rare, and an index would slow every write."""
     query = sa.select(interactions.c.reader).distinct()
     return list(
         {
@@ -176,12 +183,12 @@ def readers_of(connection: sa.Connection, book_keys: Sequence[int]) -> list[int]
 
 
 def _merging(insert: sql.Insert) -> sql.Insert:
-    """The rule of `precedence.py`, in SQL."""
+    """Adds a conflict clause that applies the rule of `domain/precedence.py` in SQL."""
     old, new = interactions.c, insert.excluded
     undated, view = (sa.literal_column(str(number), sa.BigInteger) for number in (UNDATED, Kind.VIEW.value))
 
     def standing(row: Any) -> sa.Tuple:
-        """A view never replaces anything else; then the later wins; then the stronger."""
+        """Ranks events: any other kind beats a view, then the later event wins, then the stronger kind."""
         return sa.tuple_(row.kind != view, sa.func.coalesce(row.happened_at, undated), row.kind)
 
     new_kind = standing(new) > standing(old)

@@ -1,6 +1,6 @@
-"""The job queue. One job of a kind runs at a time, and one that stops reporting is taken for dead.
+"""The job queue. One job of each kind runs at a time, and a job that stops reporting is presumed dead.
 
-A job's times are by the database's clock, since machines' own clocks differ.
+Job times come from the database's clock, since the machines' own clocks differ.
 """
 
 import re
@@ -60,7 +60,7 @@ def newest_first(connection: sa.Connection, count: int, kind: str | None = None)
 
 
 def count_by_status(connection: sa.Connection) -> list[tuple[str, str, int]]:
-    """Of those that have ended."""
+    """Returns (kind, status, count) for the jobs that have ended."""
     query = sa.select(jobs.c.kind, jobs.c.status, sa.func.count()).where(jobs.c.finished_at.is_not(None))
     return [
         (kind, status, count) for kind, status, count in connection.execute(query.group_by(jobs.c.kind, jobs.c.status))
@@ -68,6 +68,7 @@ def count_by_status(connection: sa.Connection) -> list[tuple[str, str, int]]:
 
 
 def fruitless_ids(connection: sa.Connection) -> list[str]:
+    """Returns the ids of the jobs that failed or were cancelled."""
     return list(connection.scalars(sa.select(jobs.c.job_id).where(jobs.c.status.in_(["failed", "cancelled"]))))
 
 
@@ -80,7 +81,7 @@ def cancel(connection: sa.Connection, job_id: str) -> Job:
 
 
 def enqueue_training(connection: sa.Connection, config: dict[str, Any]) -> str:
-    """Asking again for what is already waiting returns that job."""
+    """Queues a training job and returns its id. If an identical job is already queued, returns that one's id."""
     for job in unfinished(connection):
         if (job.status, job.kind, job.options) == ("queued", "train", config):
             return job.job_id
@@ -88,7 +89,7 @@ def enqueue_training(connection: sa.Connection, config: dict[str, Any]) -> str:
 
 
 def enqueue_upload(connection: sa.Connection, options: dict[str, Any], content: bytes) -> str:
-    """The file waits in the database, where a worker on any machine finds it, until the job ends."""
+    """Queues an import job. Its file stays in the database until it ends, so that any machine can run it."""
     job_id = enqueue(connection, "import", options)
     if connection.dialect.name == "sqlite":
         # SQLite would copy a bound value twice.
@@ -117,7 +118,10 @@ def is_abandoned(connection: sa.Connection, job: Job) -> bool:
 
 
 def may_start(connection: sa.Connection, kind: str) -> bool:
-    """Training waits for any job, so that it never sees half an import. Marks abandoned jobs as failed."""
+    """Marks abandoned jobs as failed, and returns whether a job of this kind may start now.
+
+    Training waits for jobs of every kind, so that it never sees half an import.
+    """
     for job in unfinished(connection):
         if is_abandoned(connection, job):
             finish(connection, job.job_id, "failed", error="Its worker stopped. Start the job again.")
@@ -132,17 +136,17 @@ def start(connection: sa.Connection, job_id: str) -> None:
 
 
 def report(connection: sa.Connection, job_id: str, stage: str, progress: float) -> bool:
-    """Says that the job is alive. False if it is no longer meant to run."""
+    """Records a job's heartbeat and progress. Returns False if the job should no longer be running."""
     return _update_running(connection, job_id, stage=stage, progress=progress, alive_at=sql.now(connection))
 
 
 def record_stored(connection: sa.Connection, job_id: str, counts: dict[str, int]) -> bool:
-    """What an import has stored so far. False if it is no longer meant to run."""
+    """Records what an import has stored so far. Returns False if the job should no longer be running."""
     return _update_running(connection, job_id, result=counts, alive_at=sql.now(connection))
 
 
 def finish(connection: sa.Connection, job_id: str, status: JobStatus, **outcome: Any) -> bool:
-    """False if the job had already ended."""
+    """Ends a running job with this status, and deletes its upload. Returns False if it had already ended."""
     if status in ("succeeded", "rejected"):
         outcome["progress"] = 1
     elif (job := get(connection, job_id)).kind == "import":
@@ -152,7 +156,10 @@ def finish(connection: sa.Connection, job_id: str, status: JobStatus, **outcome:
 
 
 def redact(connection: sa.Connection, is_erased: Callable[[set[str]], bool], job_id: str | None = None) -> None:
-    """Removes the messages of ended imports, or of one, that quote an erased reader's id, even within a longer text."""
+    """Removes the messages of ended imports that quote an erased reader's id, even within a longer text.
+
+    If `job_id` is given, only that job is checked.
+    """
     ended = _SELECT.where(jobs.c.kind == "import", jobs.c.finished_at.is_not(None))
     for job in map(Job._make, connection.execute(ended.where(jobs.c.job_id == job_id) if job_id else ended).all()):
         given = job.options.get("options", {})

@@ -1,4 +1,4 @@
-"""Sees to it that deleted text leaves SQLite's log, even if a training or a backup is reading the store just then."""
+"""Removes deleted text from SQLite's write-ahead log, retrying while training or a backup is reading the store."""
 
 import threading
 
@@ -13,7 +13,7 @@ class LogClearer:
         self._retry: threading.Timer | None = None
 
     def clear(self) -> None:
-        """Now if it can, or else in the background as soon as it can."""
+        """Clears the log now if possible, and otherwise keeps retrying in the background."""
         with self._lock:
             self.stop()
             if not self._database.clear_log():

@@ -13,11 +13,11 @@ class ModelRow(NamedTuple):
     version: str
     created_at: int
     change: int
-    """The last change to the data that it was trained on."""
+    """The number of the last data change that the model's training included."""
     checksum: str
     config: dict[str, Any]
     metrics: dict[str, Any] | None
-    """None for a model that was not finite, and has no bundle."""
+    """None if the model's values were not finite. Such a model has no bundle."""
     rejection: str | None
 
 
@@ -46,7 +46,7 @@ def activate(connection: sa.Connection, version: str) -> None:
 
 
 def prune(connection: sa.Connection, keep: int) -> list[str]:
-    """Forgets all but the newest, the active and the previous, and returns their versions."""
+    """Deletes all models but the `keep` newest, the active and the previous one. Returns the deleted versions."""
     current = read_state(connection)
     old = [row.version for row in newest_first(connection)[keep:]]
     old = [version for version in old if version not in (current.active_model, current.previous_model)]
@@ -55,7 +55,7 @@ def prune(connection: sa.Connection, keep: int) -> list[str]:
 
 
 def forget_missing(connection: sa.Connection) -> None:
-    """After a restore that lacked a model. If it was the active one, the previous one takes its place."""
+    """Clears references to models that a restore lacked. The previous model replaces a missing active one."""
     current, kept = read_state(connection), {row.version for row in newest_first(connection)}
     active, previous, *_ = *filter(kept.__contains__, (current.active_model, current.previous_model)), None, None
     connection.execute(sa.update(state).values(active_model=active, previous_model=previous))

@@ -14,7 +14,7 @@ from fairshelf.common.errors import FairshelfError, InvalidError, UnavailableErr
 _WRITE_LOCK = 0x6661_6972
 _SECONDS_TO_CONNECT = 3
 _SECONDS_OF_IDLE_WRITER = 30
-"""The server then ends the session, which frees the write lock of a process that was suspended."""
+"""After this long the server ends an idle writer's session, which frees the lock that a suspended process holds."""
 _PATIENCE_FOR_READ = 2
 _PATIENCE_IN_TRANSACTION = 24
 """How long a statement may go unanswered, in multiples of the wait for the write lock."""
@@ -25,11 +25,11 @@ _NETWORK_TIMEOUTS = {
     "keepalives_interval": 1,
 }
 _SET = "SELECT set_config(name, %s, false) FROM pg_settings WHERE name = %s"
-"""It passes over a setting that an older server lacks."""
+"""Sets a session parameter, and does nothing if an older server lacks it."""
 
 
 class _Connection(psycopg.Connection[Any]):
-    """Gives up on a server that has frozen. Its kernel still answers keepalives, so nothing else would notice."""
+    """A connection that times out on a frozen server, which keepalives miss because its kernel still answers them."""
 
     seconds_to_answer: float = 2 * _SECONDS_TO_CONNECT
 
@@ -44,7 +44,7 @@ class _Connection(psycopg.Connection[Any]):
 class Postgres:
     def __init__(self, url: str, schema: str, patience: float) -> None:
         self._schema, self._patience = schema, patience
-        # Transactions are begun by hand, so that a single read pays for none.
+        # Transactions are begun explicitly, so that a single read doesn't pay for one.
         self.engine = sa.create_engine(
             _parsed(url),
             isolation_level="AUTOCOMMIT",
@@ -126,13 +126,13 @@ def _driver(connection: sa.Connection) -> Any:
 
 
 def _reconnect_if_read_only(context: Any) -> None:
-    """After a failover, a new connection finds the new primary."""
+    """Discards a connection that has become read-only, since after a failover a new one finds the new primary."""
     if isinstance(context.original_exception, errors.ReadOnlySqlTransaction):
         context.is_disconnect = True
 
 
 def _parsed(url: str) -> sa.URL:
-    """SQLAlchemy's form, or libpq's form for several hosts, which SQLAlchemy can't read."""
+    """Parses a URL in SQLAlchemy's form, or in libpq's multi-host form, which SQLAlchemy can't read."""
     if not (several := re.match(r"postgres[\w+]*(://(?:[^/?]*@)?[^/?@]*,[^/?@]*(?:[/?].*)?)$", url)):
         return sa.make_url(url).set(drivername="postgresql+psycopg")
     try:

@@ -1,4 +1,4 @@
-"""Readers' rows."""
+"""Reads and writes readers' ids, keys and profiles."""
 
 from collections.abc import Sequence
 
@@ -18,7 +18,7 @@ AT_ONCE = 5000
 
 
 def key_ranges(connection: sa.Connection) -> list[range]:
-    """All the keys, and at least one range."""
+    """Splits all reader keys into ranges of `AT_ONCE`. There is always at least one range."""
     return [range(first, first + AT_ONCE) for first in range(0, sql.next_key(connection, readers) + 1, AT_ONCE)]
 
 
@@ -27,7 +27,7 @@ def keys_of(connection: sa.Connection, user_ids: Sequence[str]) -> dict[str, int
 
 
 def enrol(connection: sa.Connection, user_ids: Sequence[str]) -> dict[str, int]:
-    """Keys for these readers, new ones included."""
+    """Returns the keys of these readers, adding any who are new."""
     keys = keys_of(connection, user_ids)
     if new_ids := [user_id for user_id in user_ids if user_id not in keys]:
         added = list(enumerate(new_ids, sql.next_key(connection, readers)))
@@ -49,18 +49,22 @@ def get_profile(connection: sa.Connection, user_id: str) -> Profile:
 
 
 def erase(connection: sa.Connection, user_id: str) -> int:
-    """Leaves an empty row, by which servers learn to take the reader's votes out. Gives the time of the erasure."""
+    """Deletes a reader's id, profile and interactions, and returns the time to record for the erasure.
+
+    An empty row remains, from which servers learn to remove the reader's votes.
+    """
     now = latest = clock.now()
     if (key := keys_of(connection, [user_id]).get(user_id)) is not None:
         removal = sa.delete(interactions).where(interactions.c.reader == key).returning(interactions.c.happened_at)
         latest = max([now, *filter(None, connection.scalars(removal))])
         connection.execute(sa.update(readers).where(readers.c.key == key).values(user_id=None, profile=None))
         mark_changed(connection, [key])
-    # What a fast clock dated has happened all the same.
+    # An event that a fast clock dated in the future has still happened, so the erasure must cover it.
     return min(latest, now + round(CLOCK_TOLERANCE.total_seconds()) * clock.SECOND)
 
 
 def mark_changed(connection: sa.Connection, keys: Sequence[int], by_interaction: bool = False) -> None:
+    """Gives these readers a new change number, so that servers read them again."""
     change = next_change(connection, by_interaction)
     for batch in sql.batches(keys):
         connection.execute(sa.update(readers).where(readers.c.key.in_(batch)).values(change=change))

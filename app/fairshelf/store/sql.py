@@ -1,4 +1,4 @@
-"""Statements that SQLAlchemy leaves to each dialect, and bulk execution."""
+"""SQL statements that differ between SQLite and PostgreSQL, and helpers for running statements in bulk."""
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
@@ -19,11 +19,11 @@ _ROWS_IN_STATEMENT = 500
 
 
 Resolver = Callable[[Insert], Insert]
-"""Says what an insert does on a conflict."""
+"""A function that adds an ON CONFLICT clause to an insert."""
 
 
 def upsert(connection: sa.Connection, table: sa.Table, columns: Sequence[str], resolve: Resolver, rows: Rows) -> int:
-    """Takes rows of these columns, one after another, and counts those that changed the table."""
+    """Inserts or updates the rows in order, and returns how many of them changed the table."""
     if not rows:
         return 0
     text, places = _upsert_text(connection.dialect.name, table, tuple(columns), resolve)
@@ -33,10 +33,12 @@ def upsert(connection: sa.Connection, table: sa.Table, columns: Sequence[str], r
 
 
 def keeping(insert: Insert) -> Insert:
+    """Resolves a conflict by keeping the stored row."""
     return insert.on_conflict_do_nothing()
 
 
 def replacing(insert: Insert) -> Insert:
+    """Resolves a conflict by replacing the stored row."""
     key = [column.name for column in insert.table.primary_key]
     return insert.on_conflict_do_update(
         index_elements=key, set_={new.name: new for new in insert.excluded if new.name not in key}
@@ -45,7 +47,7 @@ def replacing(insert: Insert) -> Insert:
 
 @cache
 def _upsert_text(dialect: str, table: sa.Table, columns: tuple[str, ...], resolve: Resolver) -> tuple[str, list[int]]:
-    """The statement, and the column of each of its parameters. Compiling takes longer than a write, so it is kept."""
+    """Returns the upsert's SQL, and each parameter's column index. Cached, since compiling is slower than a write."""
     if dialect == "sqlite":
         compiled = resolve(sqlite.insert(table)).compile(dialect=sqlite.dialect(), column_keys=columns)
     else:
@@ -55,10 +57,10 @@ def _upsert_text(dialect: str, table: sa.Table, columns: tuple[str, ...], resolv
 
 
 def load(connection: sa.Connection, table: sa.TableClause, columns: Sequence[str], rows: Rows) -> None:
-    """Adds rows that are known to be new, the quickest way that the database has."""
+    """Inserts rows that are known to be new, by the database's fastest method."""
     target = f"{table.name} ({', '.join(map(connection.dialect.identifier_preparer.quote, columns))})"
     if connection.dialect.name == "sqlite":
-        # Many rows to a statement take half the time of one each.
+        # Inserting many rows per statement takes half the time of inserting them one by one.
         marks = f"({','.join('?' * len(columns))})"
         for batch in batches(rows, _ROWS_IN_STATEMENT):
             statement = f"INSERT INTO {target} VALUES {','.join([marks] * len(batch))}"
@@ -73,7 +75,7 @@ def load(connection: sa.Connection, table: sa.TableClause, columns: Sequence[str
 def upsert_distinct(
     connection: sa.Connection, table: sa.Table, columns: Sequence[str], resolve: Resolver, rows: Rows
 ) -> int:
-    """Like `upsert`, for rows with distinct keys, which lets PostgreSQL take them by COPY."""
+    """Works like `upsert`, but requires rows with distinct keys, so that PostgreSQL can load them by COPY."""
     if connection.dialect.name == "sqlite":
         return upsert(connection, table, columns, resolve, rows)
     connection.exec_driver_sql(f"CREATE TEMPORARY TABLE arriving (LIKE {table.name} INCLUDING DEFAULTS) ON COMMIT DROP")
@@ -84,14 +86,14 @@ def upsert_distinct(
 
 
 def now(connection: sa.Connection) -> int:
-    """The time by the database's clock, which machines that share a store can compare."""
+    """Returns the time by the database's clock, which is the same for all machines that share a store."""
     if connection.dialect.name == "sqlite":
         return clock.now()
     return clock.from_datetime(connection.execute(sa.select(sa.func.clock_timestamp())).scalar_one())
 
 
 def raw_rows(result: sa.CursorResult[Any]) -> Sequence[Any]:
-    """As the driver gives them, which is quicker, and the same for numbers and text."""
+    """Returns the driver's own rows. They are quicker to get than SQLAlchemy's, and equal for numbers and text."""
     with result:
         return result.cursor.fetchall()
 
@@ -99,12 +101,12 @@ def raw_rows(result: sa.CursorResult[Any]) -> Sequence[Any]:
 def where_in(
     connection: sa.Connection, query: sa.Select[*tuple[Any, ...]], column: sa.Column[Any], values: Sequence[Any]
 ) -> list[Any]:
-    """The query's raw rows for any number of values."""
+    """Returns the query's raw rows where `column` is in `values`, in batches so that any number of values works."""
     return [row for batch in batches(values) for row in raw_rows(connection.execute(query.where(column.in_(batch))))]
 
 
 def batches(values: Sequence[T], size: int = _VALUES_IN_LIST) -> Iterator[Sequence[T]]:
-    """By default, few enough for one IN list."""
+    """Splits values into batches, which by default are small enough for one IN list."""
     return (values[start : start + size] for start in range(0, len(values), size))
 
 

@@ -25,7 +25,7 @@ _SECONDS_FOR_READERS = 0.25
 
 class Sqlite:
     def __init__(self, url: sa.URL, patience: float) -> None:
-        # Transactions are begun by hand, so that a single read pays for none.
+        # Transactions are begun explicitly, so that a single read doesn't pay for one.
         self.engine = sa.create_engine(
             url,
             isolation_level="AUTOCOMMIT",
@@ -42,10 +42,13 @@ class Sqlite:
         connection.exec_driver_sql("BEGIN")
 
     def begin_write(self, connection: sa.Connection, seconds: float, cleanup: ExitStack) -> None:
-        """SQLite's own waiters back off, and would starve behind an import's chunks. These locks hand over in turn."""
+        """Begins a write transaction, using file locks so that writers take turns.
+
+        SQLite's own waiters back off, and would starve while an import commits chunk after chunk.
+        """
         start, turn = time.monotonic(), cleanup.enter_context(self._turn.open("a"))
-        # Whoever waits holds the queue, so a writer that has just finished can't go again ahead of them.
-        # It is only for fairness, so a waiter that was suspended is passed by.
+        # A waiting writer holds the queue lock, so one that has just finished can't get ahead of it.
+        # That lock is only for fairness, so it is skipped after a while in case its holder was suspended.
         with self._queue.open("a") as queue:
             lock_file(queue, start + min(seconds, _SECONDS_TO_GIVE_WAY))
             if not lock_file(turn, start + seconds):

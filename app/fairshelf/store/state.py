@@ -1,4 +1,4 @@
-"""The one row that says how far the data has changed and which model is active."""
+"""The store's single state row, which holds the latest change number and the active model."""
 
 from typing import NamedTuple
 
@@ -14,7 +14,7 @@ class State(NamedTuple):
     previous_model: str | None
     last_interaction_at: int | None
     has_catalogue: bool
-    """Without one, books are simply their ids: lists hold any book that was read, and a post may name a new one."""
+    """If false, books are just their ids: lists may hold any book that was read, and a post may name a new one."""
 
 
 _READ = sa.select(*(state.c[name] for name in State._fields))
@@ -26,6 +26,7 @@ def read_state(connection: sa.Connection) -> State:
 
 
 def next_change(connection: sa.Connection, by_interaction: bool = False) -> int:
+    """Increments the store's change number and returns it."""
     change: int = connection.execute(
         _ADVANCE, {"last_interaction_at": clock.now()} if by_interaction else {}
     ).scalar_one()

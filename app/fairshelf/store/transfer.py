@@ -1,4 +1,4 @@
-"""Whole tables out and in, for a backup or a move to another database."""
+"""Reads and restores whole tables, for a backup or a move to another database."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -14,7 +14,7 @@ _APART = ("jobs", "uploads", "models", "sessions", migrations.VERSION_TABLE)
 
 
 def _copied(metadata: sa.MetaData) -> list[sa.Table]:
-    """In an order that foreign keys allow."""
+    """Returns the tables to copy, in an order that satisfies their foreign keys."""
     return [table for table in metadata.sorted_tables if table.name not in _APART]
 
 
@@ -22,7 +22,7 @@ TABLES = _copied(schema.metadata)
 
 
 def read_table(connection: sa.Connection, table: sa.Table) -> Iterator[Sequence[Sequence[Any]]]:
-    """In key order, a batch at a time, the last of them perhaps empty."""
+    """Yields a table's rows in batches, in primary-key order. The last batch may be empty."""
     key = list(table.primary_key)
     query = page = sa.select(table).order_by(*key).limit(_ROWS_AT_ONCE)
     while True:
@@ -42,7 +42,7 @@ def check_empty(connection: sa.Connection) -> None:
 
 @contextmanager
 def restoring(connection: sa.Connection, revision: str) -> Iterator[list[sa.Table]]:
-    """Gives empty tables of a backup's own schema, and migrates them once they are filled, like any older store."""
+    """Yields empty tables in the backup's schema revision, and migrates them once the caller has filled them."""
     check_empty(connection)
     is_older, tables = revision != migrations.HEAD, TABLES
     if is_older:

@@ -13,7 +13,7 @@ _COLUMNS = ("head", "relation", "tail")
 
 
 def add(connection: sa.Connection, rows: Sequence[Triple]) -> int:
-    """Counts those that were new."""
+    """Stores the triples, and returns how many were new."""
     added = sql.upsert(connection, triples, _COLUMNS, sql.keeping, rows)
     if added:
         next_change(connection)
@@ -21,7 +21,7 @@ def add(connection: sa.Connection, rows: Sequence[Triple]) -> int:
 
 
 def read_all(connection: sa.Connection) -> list[Triple]:
-    """Sorted here, since the databases' collations differ and training must be repeatable."""
+    """Returns all triples, sorted in Python because database collations differ and training must be repeatable."""
     return sorted(
         (head, relation, tail) for head, relation, tail in connection.execute(sa.select(*triples.c[_COLUMNS]))
     )

@@ -1,4 +1,4 @@
-"""What one row of a books file says of a book's ages, by source."""
+"""Reads the age columns of a books file into statements of each book's ages, by source."""
 
 import re
 from collections.abc import Collection, Sequence
@@ -27,7 +27,7 @@ AGE_COLUMNS = (*_SUITABILITY, "max_age", *_DIFFICULTY)
 
 
 class AgeReader:
-    """Also notes the text that could not be read."""
+    """Reads the age columns of each row, and collects in `unread` the text that it could not understand."""
 
     def __init__(self, columns: Collection[str], age_by: Sequence[str]) -> None:
         self._columns = [column for name in AGE_COLUMNS for column in columns if field_of(column) == name]
@@ -39,7 +39,10 @@ class AgeReader:
         self.unread: list[tuple[int, str]] = []
 
     def read(self, line: int, row: dict[str, Any]) -> dict[Source, Ages]:
-        """Takes the age columns out of the row. A source that is left out keeps its last statement."""
+        """Removes the age columns from the row, and returns their statements by source.
+
+        A source that is missing from the result keeps its previous statement.
+        """
         texts = {name: row.pop(name) for name in self._columns}
         stated, difficulty = self._read_cells(line, texts)
         # Only a blank in a column of plain ages clears them. A word such as Juvenile says nothing, and clears nothing.
@@ -50,7 +53,7 @@ class AgeReader:
             # A record that says nothing clears nothing.
             statements = {"marc": stated} if stated != SILENT else {}
         elif stated != SILENT or clears:
-            # A file of nothing but ids and ages is someone's list of them, which a fuller feed must not undo.
+            # A file of only ids and ages is a list that a person made, which a fuller feed must not undo.
             statements = {"file": SILENT, "age_list": stated} if self.is_age_list else {"file": stated}
         if difficulty != SILENT or any(field_of(column) in _DIFFICULTY for column in texts):
             statements["reading_age"] = difficulty
@@ -59,12 +62,12 @@ class AgeReader:
         return statements
 
     def rule_for(self, fields: dict[str, Any]) -> tuple[str, Ages]:
-        """The first --age-by that fits the book's genres or tags."""
+        """Returns the text and the ages of the first --age-by rule that matches the book's genres or tags."""
         labels = set(map(label, [*fields.get("genres", []), *fields.get("tags", [])])) if self._rules else ()
         return next(((text, ages) for text, name, ages in self._rules if name in labels), ("", SILENT))
 
     def completed(self, stated: Ages, before: Ages) -> Ages:
-        """A column that the file lacks is left alone, unless the book now starts above its old upper end."""
+        """Takes from `before` any bound that the file has no column for. Drops an upper bound below the lower."""
         if self._columns == ["max_age"]:
             stated = stated._replace(low=before.low, doubtful=before.doubtful)
         elif self._columns == ["min_age"] and stated.high is None:
@@ -81,7 +84,7 @@ class AgeReader:
                     start = stated[0] if stated else SILENT
                     stated[:1] = [_in_order(start._replace(high=high)) if start.high is None else start]
                 continue
-            # In a column of nothing but numbers, a leading zero is padding and no code.
+            # In a purely numeric column, a leading zero is padding and does not mark an ONIX code.
             padded = name == "min_age" and text.isdigit()
             suits, hard = read_ages(str(int(text[:9])) if padded else text[:1000], (_SUITABILITY | _DIFFICULTY)[name])
             if suits.doubtful or hard.doubtful or len(text) > 1000:

@@ -1,4 +1,4 @@
-"""Ages as people and catalogues write them. `fairshelf.domain.ages` decides between what they say."""
+"""Parses ages as people and catalogues write them. `fairshelf.domain.ages` decides between conflicting ones."""
 
 import math
 import re
@@ -9,8 +9,11 @@ from fairshelf.domain.ages import ADULT, DOUBTFUL, KINDERGARTEN_AGE, SILENT, Age
 from fairshelf.domain.text import fold
 
 Numbers = Literal["ages", "grades", "onix", "unlabelled", "levels", "warnings"]
-"""What a number with no label means where it stands. `levels` are of difficulty, and say nothing.
-`warnings` may be about something else, and so are heeded only if they mark a book for teenagers or adults."""
+"""What an unlabelled number means in a column.
+
+`levels` measure difficulty, and imply no age. `warnings` may be about something else, so they count only if they mark a
+book for teenagers or adults.
+"""
 
 _LAST_GRADE = 12
 _OLDEST_START = 25
@@ -55,7 +58,7 @@ _RATING_MARKS = {
     "adult": 16,
     "adults": 16,
 }
-"""The least age that a number can bring each mark down to, as in `Mature 17+`. Other words can only be raised."""
+"""The lowest age that a number can give each rating mark, as in `Mature 17+`. Numbers only raise other words' ages."""
 # ONIX code list 28. Its other codes name kinds of schooling, which start at different ages in different countries.
 _ONIX_AUDIENCES = {2: SILENT, 3: Ages(13), 4: SILENT} | dict.fromkeys((1, 5, 6, 8), Ages(ADULT))
 _NAMED_GRADES = {"pre-k": -1, "prek": -1, "preschool": -2, "pres": -2, "kindergarten": 0, "k": 0}
@@ -82,7 +85,7 @@ _AMAZON = re.compile(r"([^.]+)\.\s*(ages: .*)")
 
 @lru_cache(4096)
 def read_ages(text: str, numbers: Numbers = "ages") -> tuple[Ages, Ages]:
-    """What the text says of whom a book suits, and of who can read it. A part that isn't understood casts doubt."""
+    """Returns the ages that a book suits and the ages that can read it. Text not understood makes them doubtful."""
     text = re.sub("[\u2010-\u2015]", "-", "\n".join(map(fold, re.sub(" ?(1/2|\u00bd)", ".5", text).splitlines())))
     # A shop's page may put an advertisement before its label.
     if (shop := _AMAZON.fullmatch(text)) and not _WARNING.search(shop[1]) and _words(shop[1]) not in _MEANINGS:
@@ -112,7 +115,7 @@ def _words(text: str) -> str:
 
 
 def _named(text: str) -> Ages:
-    """Such as `Young Adult`, `M for Mature`, `MA15+` or `PG-13`."""
+    """Parses a named audience or rating, such as `Young Adult`, `M for Mature`, `MA15+` or `PG-13`."""
     words = _words(text)
     if words in _MEANINGS:
         return _MEANINGS[words]
@@ -131,7 +134,7 @@ def _named(text: str) -> Ages:
 
 
 def _range(text: str, numbers: Numbers) -> Ages | None:
-    """None if it is no range. A lone age has no upper end; a lone grade is its two ages."""
+    """Parses a range, or returns None. A single age has no upper bound, and a single grade spans its two ages."""
     if not (found := _RANGE.fullmatch(text)) or text in _MEANINGS:
         return None
     unit = found["unit"] or found["low_unit"] or found["high_unit"] or ""

@@ -65,7 +65,7 @@ def import_books(database: Database, content: bytes, options: ImportOptions, obs
 
 
 class _Update:
-    """Applies listings to books, and notes all that a librarian should know of the result."""
+    """Applies listings to the stored books, and collects the notes that a librarian should see afterwards."""
 
     def __init__(self, ages: AgeReader, summary: Summary, has_books: bool) -> None:
         self._ages, self._summary, self._has_books = ages, summary, has_books
@@ -80,7 +80,7 @@ class _Update:
         twins = duplicates_of(connection, chunk) if self._has_books else {}
         for listing in (listing for listing in chunk if listing.book_id in twins):
             self._duplicates.append(listing.book_id)
-            # What is known of the book must hold for its copy, which no one has yet merged with it.
+            # The stored book's minimum age must also hold for its duplicate, since no one has merged the two yet.
             if (least := provenance.least_age(twins[listing.book_id])) and least > (settle(listing.ages).low or 0):
                 listing.ages["duplicate"] = Ages(least, doubtful=settle(listing.ages).min_age is None)
         return books.revise(connection, {listing.book_id: partial(self._apply, listing) for listing in chunk})
@@ -143,7 +143,7 @@ class _Update:
 
 
 def _youngest(book: Book) -> tuple[float, float]:
-    """The youngest child who could be offered it: as a rule, and with `allow_unknown_age`."""
+    """Returns the youngest age at which a child could be offered the book, without and with `allow_unknown_age`."""
     least = provenance.least_age(book) or 0
     if book.hidden or book.status != Status.DESCRIBED or least >= ADULT:
         return math.inf, math.inf
@@ -157,7 +157,7 @@ def _reach(book: Book) -> str:
 
 
 def _check_titles(database: Database, listings: Mapping[str, Listing], fewest: int) -> None:
-    """A file whose ids belong to another system would give each book the details of some other."""
+    """Refuses a file that would retitle most of its books, which suggests that its ids are from another system."""
     known, retitled = 0, []
     with database.read() as connection:
         for batch in sql.batches(list(listings)):
@@ -175,7 +175,7 @@ def _check_titles(database: Database, listings: Mapping[str, Listing], fewest: i
 
 
 def _take_in_bare_ids(writer: ChunkWriter, options: ImportOptions) -> None:
-    """Settles what becomes of the books that were known only from interactions."""
+    """Joins books known only from interactions to their ISBNs' books, and decides whether the rest stay on lists."""
     with writer.database.read() as connection:
         early = editions.early_isbns(connection)
     writer.write(early, _BOOKS_IN_CHUNK, editions.join_early_isbns)

@@ -29,6 +29,8 @@ _LEAST_LIKENESS = 0.8
 
 @dataclass(slots=True)
 class Listing:
+    """What a file says about one book: its fields, and its ages by source."""
+
     line: int
     book_id: str
     fields: Fields
@@ -38,7 +40,7 @@ class Listing:
 def read_listings(
     frame: pl.DataFrame, ages: AgeReader, database: Database, summary: Summary
 ) -> tuple[dict[str, Listing], list[str]]:
-    """Also gives the ids whose records say that they are deleted."""
+    """Returns the listings by book id, and the ids of the books whose MARC records are marked as deleted."""
     reader, listings, withdrawn, kinds = RowReader(frame), list[Listing](), dict[str, int](), Counter[str]()
     for row in frame.iter_rows(named=True):
         if (line := row.pop(LINE)) in summary.refusals:
@@ -59,7 +61,7 @@ def read_listings(
             except ValidationError as error:
                 summary.refuse(line, explain(error.errors()[0]))
             else:
-                # It is kept, so that its loans have somewhere to go, and so that a librarian can show it after all.
+                # A record that is not a book is kept hidden, so that it can take loans and a librarian can show it.
                 fields |= WITHDRAWAL if kind == marc_kinds.NO_BOOK else {}
                 listings.append(Listing(line, fields.pop("book_id"), fields, statements))
 
@@ -77,14 +79,14 @@ def read_listings(
         _tell_apart(listings, database, summary)
     if reader.derives_ids or ages.is_age_list:
         _follow_isbns(listings, database)
-    # In a file of changes, a later record stands for a book.
+    # In a file of changes, a record that comes after a book's deletion overrides it.
     listings = [listing for listing in listings if listing.line > withdrawn.get(listing.book_id, 0)]
     by_id = _one_each(listings, reader.derives_ids, summary)
     return by_id, [book_id for book_id in withdrawn if book_id not in by_id]
 
 
 def _is_same_title(one: str | None, other: str | None) -> bool:
-    """Allows for a subtitle, a note in brackets and a slip of typing, but not for another number."""
+    """Compares titles, allowing for a subtitle, a note in brackets or a typo, but not for a different number."""
     if one == other or not one or not other:
         return True
     shorter, longer = sorted((words(re.split(r" \(|: ", title)[0]) for title in (one, other)), key=len)
@@ -101,7 +103,7 @@ def _is_same(fields: Fields, other: Fields) -> bool:
 
 
 def _tell_apart(listings: Sequence[Listing], database: Database, summary: Summary) -> None:
-    """Different books that share an ISBN, in the file or with the store, each get an id made from their own details."""
+    """Gives ids made from their own details to different books that share an ISBN, in the file or with the store."""
     by_id = defaultdict(list)
     for listing in listings:
         by_id[listing.book_id].append(listing)
@@ -126,7 +128,7 @@ def _tell_apart(listings: Sequence[Listing], database: Database, summary: Summar
 
 
 def _follow_isbns(listings: Sequence[Listing], database: Database) -> None:
-    """A row that names a book only by its ISBN is about the book that has it, whatever that book's id."""
+    """Gives a listing that is identified only by an ISBN the id of the stored book that has that ISBN."""
     with database.read() as connection:
         found = books.find(connection, list({listing.book_id for listing in listings}))
         others = {text: book.book_id for text, book in found.items() if book.book_id != text}
@@ -140,7 +142,7 @@ def _follow_isbns(listings: Sequence[Listing], database: Database) -> None:
 
 
 def duplicates_of(connection: sa.Connection, listings: Sequence[Listing]) -> dict[str, Book]:
-    """For each new book that the store seems to have under another id, that book."""
+    """Maps the id of each new book to the stored book that it seems to duplicate, if there is one."""
     known = books.keys_of(connection, [listing.book_id for listing in listings])
     names = {
         name: listing
@@ -175,7 +177,7 @@ def _one_each(listings: Sequence[Listing], derives_ids: bool, summary: Summary) 
             earlier.fields |= {
                 name: value for name, value in listing.fields.items() if earlier.fields.get(name) in (None, [])
             }
-        # Even if the row is skipped, what it says of ages holds.
+        # Even if the row is skipped, its ages still count.
         earlier.ages |= {
             source: strictest([earlier.ages.get(source, SILENT), ages]) for source, ages in listing.ages.items()
         }

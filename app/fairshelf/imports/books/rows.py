@@ -38,7 +38,7 @@ _SERIES_IN_CELL = re.compile(
 
 
 class RowReader:
-    """Holds what was decided for each column as a whole, and the lines with cells that had to be left out."""
+    """Reads rows by conventions detected for each whole column, and records the cells that it had to leave out."""
 
     def __init__(self, frame: pl.DataFrame) -> None:
         self._bars = {
@@ -127,4 +127,5 @@ class RowReader:
 
 
 def derived_id(title: str, authors: Sequence[str]) -> str:
+    """Makes a stable id from a book's title and authors, for a file that gives none."""
     return "b-" + blake2b("\n".join(map(label, [title, *authors])).encode(), digest_size=7).hexdigest()

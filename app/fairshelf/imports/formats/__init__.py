@@ -20,7 +20,7 @@ _MARC = re.compile(rb"\d{5}[a-z ]{4}.22\d{5}|(\xef\xbb\xbf)?\s*<(\?xml|(\w+:)?(c
 
 
 def read_batches(content: bytes, options: ImportOptions, limits: Limits) -> Iterator[Batch]:
-    """The form is told from the content, since a pipe or an upload has no name."""
+    """Reads a file as batches of rows. The format is detected from the content: a pipe or an upload has no name."""
     if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         return read_confined(read_workbook, limits, content, options.sheet)
     is_parquet = content.startswith(b"PAR1")

@@ -1,6 +1,6 @@
 """Reads a file in a child process whose memory and processor time are limited.
 
-Workbooks, Parquet and MARC can stand for far more than they hold, and the libraries that read them build it all
+Workbooks, Parquet and MARC can expand to far more than their size, and the libraries that read them build it all
 before it can be measured. A failed allocation in Rust also ends the process, which must not be a server.
 """
 
@@ -30,7 +30,10 @@ def read_confined(
     *arguments: _Arguments.args,
     **named: _Arguments.kwargs,
 ) -> Iterator[Batch]:
-    """The batches wait as pickles, which are compact, so that the child has gone before the first is used."""
+    """Runs `read` in a child process with resource limits, and yields its rows in batches.
+
+    The batches are buffered as pickles, which are compact, so that the child has exited before the first is used.
+    """
     pickles: deque[bytes] = deque()
     with spawn("fairshelf.imports.formats.child") as child:
         child.send((read, limits, arguments, named))
@@ -53,7 +56,10 @@ def read_confined(
 
 
 def confine(memory: int, seconds: int, likely_cause: str) -> None:
-    """In the child: allows this much over the base. The parent gives `likely_cause` if the child runs out."""
+    """Limits this child process to `memory` bytes and `seconds` of processor time above a base allowance.
+
+    The parent reports `likely_cause` if the child exceeds them.
+    """
     tell_parent(likely_cause)
     _set_limit(resource.RLIMIT_CORE, 0)
     _set_limit(resource.RLIMIT_CPU, _BASE_SECONDS + seconds)
@@ -61,13 +67,13 @@ def confine(memory: int, seconds: int, likely_cause: str) -> None:
     if sys.platform == "linux":
         data_pages = int(Path("/proc/self/statm").read_text().split()[5])
         _set_limit(resource.RLIMIT_DATA, data_pages * resource.getpagesize() + _BASE_MEMORY + memory)
-    # The parent explains a failed allocation, and Rust's own account would only come before it.
+    # The parent explains a failed allocation, so Rust's own message is silenced.
     with Path(os.devnull).open("w") as nowhere:
         os.dup2(nowhere.fileno(), sys.stderr.fileno())
 
 
 def send_rows(rows: Iterator[Row], limits: Limits) -> None:
-    """In the child: ends with None, or with the refusal."""
+    """Sends the rows from the child to the parent in batches, followed by None on success or by the error."""
     try:
         for batch in within_limits(batched(_measured(rows, limits)), limits):
             tell_parent(pickle.dumps(batch))
@@ -83,7 +89,7 @@ def send_rows(rows: Iterator[Row], limits: Limits) -> None:
 
 
 def _measured(rows: Iterator[Row], limits: Limits) -> Iterator[Row]:
-    """Text that is stored once counts for each cell that uses it."""
+    """Yields the non-blank rows, checking their total size. Shared text counts once for each cell that uses it."""
     size = 0
     for line, row in rows:
         size += sum(map(len, row))

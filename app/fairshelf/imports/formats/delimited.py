@@ -1,4 +1,4 @@
-"""CSV, and text with other separators."""
+"""Reads CSV, and text with other separators."""
 
 import csv
 import io
@@ -46,7 +46,7 @@ def read_delimited(text: io.TextIOWrapper, head: list[str]) -> Iterator[Batch]:
 
 
 def _separator(head: list[str]) -> str:
-    """The one that gives an early line several cells, and most of the lines after it as many."""
+    """Detects the separator: the one that splits an early line into several cells, and most later lines likewise."""
     if head and (declared := re.fullmatch(r"sep=(.)\s*", head[0])):
         return declared[1]
 

@@ -1,4 +1,4 @@
-"""JSON Lines."""
+"""Reads JSON Lines."""
 
 import io
 import json
@@ -13,7 +13,7 @@ from fairshelf.imports.formats.text import blocks_of_lines
 
 
 def read_json_lines(text: io.TextIOWrapper, limits: Limits) -> Iterator[Row]:
-    """The header is every key that any record has, so a first pass collects them."""
+    """Yields a header and then the rows. The header has every key of any record, so a first pass collects them."""
     keys: dict[str, Any] = {}
     for count, (line, record) in enumerate(_records(text), 1):
         limits.check_rows(count)

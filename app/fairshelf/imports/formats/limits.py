@@ -1,4 +1,4 @@
-"""How much a file may hold. A packed file's limits follow its packed size, so that a small one stays cheap."""
+"""Limits on how much a file may hold. They follow its compressed size, so that a small file is cheap to read."""
 
 from dataclasses import dataclass
 
@@ -21,7 +21,7 @@ class Limits:
     scope: str
     remedy: str
     takes_bulk_formats: bool = True
-    """Parquet and MARC."""
+    """Whether Parquet and MARC files are accepted."""
 
     def check_bytes(self, size: int) -> None:
         if size > self.most_bytes:
@@ -39,7 +39,10 @@ SHELF_LIMITS = Limits(32 * MIB, 50_000, "a shelf", "Send it in parts, each under
 
 
 def limits_for(size: int) -> Limits:
-    """Plain CSV meets these up to the largest size, since it has at least a byte for each row and cell."""
+    """Returns the limits for a file of `size` bytes.
+
+    Plain CSV meets them up to the maximum size, since it takes at least a byte for each row and cell.
+    """
     return Limits(
         min(_MOST_BYTES, max(_BYTES_FOR_ANY_FILE, _MOST_EXPANSION * size)),
         max(_ROWS_FOR_ANY_FILE, size),

@@ -1,4 +1,4 @@
-"""MARC 21 and MARCXML records, as rows in the plain book form."""
+"""Reads MARC 21 and MARCXML records as rows with the columns of a books file."""
 
 import logging
 import re
@@ -15,7 +15,7 @@ from fairshelf.imports.formats.marc_kinds import BOOK, DELETED, NO_BOOK, NO_TITL
 
 # The ages that the standard gives for each code of 008/22. "Juvenile" spans 0 to 15, and so says nothing of one child.
 _AUDIENCES = {"a": "ages 0-5", "b": "ages 6-8", "c": "ages 9-13", "d": "ages 14-17", "e": "adult", "f": "adult"}
-# What the first indicator of 521 says that its note holds. The other notes are of special needs and motivation.
+# The column for each first indicator of field 521. The other notes are about special needs and motivation.
 _NOTES = {"1": "ages", "2": "interest_level", " ": "audience_note", "8": "audience_note"}
 _READING_SCHEMES = re.compile(r"(?i)lexile|fountas|guided|accelerated|reading counts|\bdra\b|atos")
 _CONTENT_ADVICE = "4"
@@ -26,7 +26,7 @@ _XML_BLOCK_BYTES = 2**16
 
 
 def read_marc(content: bytes, id_field: str, encoding: str | None) -> Iterator[tuple[int, dict[str, Any]]]:
-    """Each record's number stands for its line."""
+    """Yields each record's number, which serves as its line number, and its fields."""
     logging.getLogger("pymarc").setLevel(logging.ERROR)
     try:
         is_binary = content[:5].isdigit()
@@ -40,7 +40,7 @@ def read_marc(content: bytes, id_field: str, encoding: str | None) -> Iterator[t
 
 
 def _binary_records(content: bytes, encoding: str | None) -> pymarc.MARCReader:
-    """A record's leader says whether it is in UTF-8, unless `encoding` is given."""
+    """Reads binary MARC. Unless `encoding` is given, each record's leader says whether it is in UTF-8."""
     # Programs that take the file for text end each record, or the last, with a line break.
     content = re.sub(rb"\x1d[\r\n\x1a\0 ]+", b"\x1d", content)
     if encoding:
@@ -49,7 +49,7 @@ def _binary_records(content: bytes, encoding: str | None) -> pymarc.MARCReader:
 
 
 def _xml_records(content: bytes) -> Iterator[pymarc.Record]:
-    """A block at a time, since a parsed record is many times the size of its text."""
+    """Parses MARCXML a block at a time, since a parsed record is many times the size of its text."""
     handler, parser = pymarc.XmlHandler(), ExpatParser(namespaceHandling=True)
     parser.setContentHandler(handler)
     for start in range(0, len(content), _XML_BLOCK_BYTES):
@@ -96,7 +96,7 @@ def _book(record: pymarc.Record, id_field: str) -> dict[str, Any]:
 
 
 def _audience(record: pymarc.Record, fixed: str) -> dict[str, list[str]]:
-    """Everything that the record says of ages, under the columns that a spreadsheet would have for it."""
+    """Collects everything that the record says about ages, under the columns that a spreadsheet would use."""
     cells: dict[str, list[str]] = {
         name: [] for name in (*_NOTES.values(), "audience_code", "reading_level", "age_warning")
     }
@@ -129,7 +129,7 @@ def _kind(leader: str) -> str:
 
 
 def _trimmed(text: str) -> str:
-    """Without the cataloguer's closing punctuation; an initial keeps its stop."""
+    """Strips the cataloguer's closing punctuation, but keeps the full stop after an initial."""
     return re.sub(r"(?<!\b[A-Z])\.$", "", text.rstrip(" /:;,=")).strip().replace("|", "/")
 
 

@@ -1,4 +1,4 @@
-"""What a MARC record stands for, as its `marc_record` column says it."""
+"""The values of the `marc_record` column, which says what kind of thing a MARC record describes."""
 
 BOOK, DELETED, NO_BOOK, NO_TITLE = "book", "deleted", "no book", "no title"
 

@@ -1,4 +1,4 @@
-"""MARC records as rows. Runs in a confined child."""
+"""Reads MARC records as rows of text. It runs in the child process that `read_confined` starts."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""Parquet. Runs in a confined child."""
+"""Reads Parquet. It runs in the child process that `read_confined` starts."""
 
 from collections.abc import Iterator
 
@@ -17,7 +17,7 @@ def read_parquet(limits: Limits, content: bytes) -> Iterator[Row]:
     # The metadata doesn't say how much text there is, so there is room for as much as the file may hold.
     confine(_MEMORY_PER_BYTE * limits.most_bytes, limits.most_bytes // MIB, cause)
     try:
-        # Both come from the file's metadata.
+        # The column names and the row count come from the file's metadata, so no data is read yet.
         names = list(pl.read_parquet_schema(content))
         check_columns(len(names), "The file")
         height = pl.scan_parquet(content).select(pl.len()).collect().item()

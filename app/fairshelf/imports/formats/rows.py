@@ -45,11 +45,11 @@ def within_limits(batches: Iterable[Batch], limits: Limits) -> Iterator[Batch]:
 
 
 def cell_text(value: Any) -> str:
-    """A typed value as a person would have typed it."""
+    """Converts a typed value to the text that a person would have entered for it."""
     if value is None or value != value:
         return ""
     if isinstance(value, list):
-        # The closing bar says that the values are already told apart, whatever commas they hold.
+        # A trailing bar marks the cell as already split, so that commas within its values are left alone.
         return "".join(cell_text(each) + LIST_SEPARATOR for each in value)
     if isinstance(value, float) and value.is_integer():
         return str(int(value))

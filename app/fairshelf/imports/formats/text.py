@@ -25,7 +25,7 @@ def decoded(content: bytes, encoding: str | None) -> io.TextIOWrapper:
 
 
 def _refuse_mixed(content: bytes) -> None:
-    """One stray byte rules UTF-8 out for the whole file, and any other encoding would garble all the rest."""
+    """Refuses a file that is mostly UTF-8 but has stray bytes, since any other encoding would garble the rest."""
     try:
         content.decode()
     except UnicodeDecodeError as error:
@@ -38,7 +38,7 @@ def _refuse_mixed(content: bytes) -> None:
 
 
 def blocks_of_lines(text: io.TextIOWrapper) -> Iterator[str]:
-    """Checking a block at a time costs nothing for each line."""
+    """Yields the text in blocks of whole lines. Line length is checked once per block, which avoids a cost per line."""
     line = 1
     while block := text.read(_BLOCK_CHARACTERS):
         line += block.count("\n")

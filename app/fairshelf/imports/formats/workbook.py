@@ -1,4 +1,4 @@
-"""Spreadsheets: xlsx, xlsb, xls and ods. Runs in a confined child."""
+"""Reads xlsx, xlsb, xls and ods workbooks. It runs in the child process that `read_confined` starts."""
 
 import io
 import re
@@ -35,7 +35,7 @@ def read_workbook(limits: Limits, content: bytes, sheet: str | None) -> Iterator
         ) from None
     if chosen.start is None:
         return
-    # The rows start at the sheet's first, but their cells at the first column in use.
+    # Calamine's rows start at the sheet's first row, but their cells start at the first column in use.
     margin = [""] * chosen.start[1]
     for line, row in enumerate(chosen.iter_rows(), 1):
         if row.count("") < len(row):
@@ -43,7 +43,7 @@ def read_workbook(limits: Limits, content: bytes, sheet: str | None) -> Iterator
 
 
 def _confine(size: int, furthest_cell: str | None) -> None:
-    """Calamine builds the whole rectangle around a sheet's cells, and copies shared text into each cell."""
+    """Limits this process, since calamine builds a sheet's whole rectangle and copies shared text into each cell."""
     where = f"the last is {furthest_cell}" if furthest_cell else "Ctrl+End goes to the last"
     confine(
         _MEMORY_PER_BYTE * size,
@@ -54,7 +54,7 @@ def _confine(size: int, furthest_cell: str | None) -> None:
 
 
 def _furthest_cell(archive: zipfile.ZipFile) -> str | None:
-    """The far corner of the largest range that an xlsx sheet declares."""
+    """Returns the bottom right cell of the largest range that any xlsx sheet declares."""
     corners = []
     for part in archive.infolist():
         if part.filename.startswith("xl/worksheets/"):

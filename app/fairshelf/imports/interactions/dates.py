@@ -1,4 +1,4 @@
-"""Dates in their usual spellings. Whether the day or the month comes first is settled for a column as a whole."""
+"""Parses dates in their usual formats. Whether the day or the month comes first is decided for a whole column."""
 
 import re
 from collections.abc import Sequence
@@ -23,7 +23,10 @@ _NUMERIC = re.compile(r"(\d{1,2})([./-]) ?(\d{1,2})\2 ?(\d{4}|\d{2})")
 
 
 def split_moments(cells: pl.Series) -> pl.DataFrame:
-    """The `day` as text, the `microseconds` from its start in UTC, and `has_zone`. The days are read afterwards."""
+    """Splits timestamps into `day` as text, `microseconds` since its start in UTC, and `has_zone`.
+
+    `read_days` parses the days afterwards.
+    """
     if cells.null_count() == len(cells):
         return pl.DataFrame({"day": cells, "microseconds": cells.cast(pl.Int64), "has_zone": cells.is_not_null()})
     text, field = pl.col("text"), pl.col("parts").struct.field
@@ -45,7 +48,7 @@ def split_moments(cells: pl.Series) -> pl.DataFrame:
 
 
 def read_days(days: Sequence[str], order: Literal["day-first", "month-first"] | None) -> dict[str, int | None]:
-    """Each one's start in microseconds, or None if it is no date."""
+    """Maps each day's text to its start in microseconds since 1970, or to None if it is not a date."""
     numeric = {text: found for text in days if (found := _NUMERIC.fullmatch(text))}
     day_first = order == "day-first" if order else _day_comes_first(list(numeric.values()))
     starts: dict[str, int | None] = {}

@@ -25,14 +25,14 @@ _TOLERATED_ROUNDED = 0.01
 
 
 def read_events(table: Table, options: ImportOptions, summary: Summary) -> pl.DataFrame:
-    """user_id, book_id, kind, rating, happened_at and has_zone of the good rows, with ids as categories."""
+    """Returns user_id, book_id, kind, rating, happened_at and has_zone for the valid rows. Ids are categorical."""
     events = pl.concat(_compact(frame, options, summary) for frame in table.frames())
     for column, rule in (("user_id", Id), ("book_id", BookId)):
         check_values(events, column, rule, summary)
         values = distinct(events[column])
         if whole := cells.whole_ids(values):
             events = events.with_columns(pl.col(column).cast(pl.String).replace(whole).cast(pl.Categorical))
-        # A few rounded book ids are junk like any other, and match nothing. Rounded readers would be merged.
+        # A few rounded book ids just match nothing, but rounded user ids would merge different readers.
         rounded = pl.col(column).is_in(list(filter(cells.ROUNDED.fullmatch, values)))
         if column == "user_id" or len(events.filter(rounded)) > _TOLERATED_ROUNDED * len(events):
             refuse(events, rounded, column, "was rounded by a spreadsheet; save the column as text", summary)
@@ -41,12 +41,12 @@ def read_events(table: Table, options: ImportOptions, summary: Summary) -> pl.Da
 
 
 def earliest_time() -> pl.Expr:
-    """Of an event, which follows an erasure only if this does."""
+    """Returns the earliest time at which an event may have happened, which is the time to compare with an erasure."""
     return pl.col("happened_at") - pl.when("has_zone").then(0).otherwise(ZONELESS_MARGIN)
 
 
 def with_moments(events: pl.DataFrame, options: ImportOptions, summary: Summary) -> pl.DataFrame:
-    """Joins the `day` and `microseconds` that `split_moments` gave into `happened_at`."""
+    """Combines the `day` and `microseconds` from `split_moments` into `happened_at`, and refuses invalid dates."""
     starts, now = dates.read_days(distinct(events["day"]), options.dates), clock.now()
     start = (
         pl.col("day").replace_strict(starts, default=None, return_dtype=pl.Int64) if starts else pl.lit(None, pl.Int64)
@@ -72,7 +72,7 @@ def with_moments(events: pl.DataFrame, options: ImportOptions, summary: Summary)
 
 
 def stars_of(frame: pl.DataFrame, scale: str | None, summary: Summary) -> pl.Expr:
-    """The rating column on our scale. A rating outside the declared one is refused, never clipped."""
+    """Converts the rating column to 1-5 stars. A rating outside the declared scale is refused, never clipped."""
     low, high = scale_of(scale or "1-5")
     text = unless_blank("rating")
     number = text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
@@ -108,7 +108,10 @@ def _compact(frame: pl.DataFrame, options: ImportOptions, summary: Summary) -> p
 
 
 def one_row_a_pair(events: pl.DataFrame, reader: str, book: str) -> pl.DataFrame:
-    """Keeps the event that the store would keep, so that a second import finds nothing to change. Sorted by reader."""
+    """Reduces the events to one row for each reader and book, sorted by reader.
+
+    It keeps what the store would keep, so that a second import finds nothing to change.
+    """
     rated = pl.col("rating").is_not_null()
     events = events.select(reader, book, "kind", "happened_at", "rating", rated_at=pl.when(rated).then("happened_at"))
     events = events.sort(reader, book, maintain_order=True)

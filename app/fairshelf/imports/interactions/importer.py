@@ -56,7 +56,7 @@ def import_interactions(database: Database, content: bytes, options: ImportOptio
                 summary.notes.append(f"{converted:,} rows that earlier files brought under those ids became anonymous.")
 
     def enrol(connection: sa.Connection, batch: list[str]) -> None:
-        """Leaves out anyone who has been erased since the file was read."""
+        """Adds the readers, except any who have been erased since the file was read."""
         now = database.erasures.times(connection, batch)
         reader_keys.update(readers.enrol(connection, [name for name in batch if now.get(name) == erased.get(name)]))
 
@@ -103,14 +103,14 @@ def _store(connection: sa.Connection, chunk: pl.DataFrame) -> books.Outcome:
 def resolve_books(
     connection: sa.Connection, events: pl.DataFrame, named_isbn: bool, options: ImportOptions, summary: Summary
 ) -> dict[str, str]:
-    """The store's id for each book in the file: the exact id or, in a column of ISBNs, the book with that ISBN."""
+    """Maps each book id in the file to the store's id, by exact match or, in a column of ISBNs, by ISBN."""
     texts = distinct(events["book_id"])
     are_isbns = named_isbn or cells.holds_isbns(texts)
     named = books.find(connection, texts, cells.repaired_isbn if are_isbns else lambda _: None)
     found = {text for text, book in named.items() if book.status == Status.DESCRIBED}
 
     def unknown_id(text: str) -> str:
-        """The id that a books file with the same column would give the book."""
+        """Returns the id that a books file with the same column would give this book."""
         return (are_isbns and (named_isbn or not valid_isbn(text)) and cells.repaired_isbn(text)) or text
 
     own_ids = {text: named[text].book_id if text in found else unknown_id(text) for text in texts}
@@ -146,7 +146,10 @@ def _without_erased(events: pl.DataFrame, erased: dict[str, int], summary: Summa
 def _no_longer_there(
     connection: sa.Connection, keyed: pl.DataFrame, nobodies: Sequence[str], options: ImportOptions
 ) -> Sequence[tuple[int, int]]:
-    """Only what files brought: a feed knows nothing of the ratings that an app has sent."""
+    """Returns the imported (reader, book) pairs that the file no longer has.
+
+    Rows that an app has sent are left out, since a feed knows nothing of them.
+    """
     schema = {"reader": pl.Int32, "book": pl.Int32}
     stored = pl.concat(pl.DataFrame(pairs, schema, orient="row") for pairs in interactions.imported_pairs(connection))
     stored = stored.filter(~pl.col("reader").is_in(list(readers.keys_of(connection, nobodies).values())))
