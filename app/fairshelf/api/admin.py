@@ -1,3 +1,5 @@
+"""The admin routes for retraining, jobs and model versions."""
+
 from datetime import datetime
 from typing import Annotated, Any
 
@@ -58,7 +60,7 @@ class Models(TypedDict):
 
 @for_admins.post("/admin/retrain", status_code=202)
 def retrain(service: Served, body: Retrain = Retrain()) -> JobStarted:  # noqa: B008
-    """Trains both models in another process. The active model serves until the new one is ready."""
+    """Starts a job that trains the recommender and the rating model. The active model serves until it is done."""
     try:
         config = configure(body.preset, body.config)
     except ValidationError as error:
@@ -68,17 +70,19 @@ def retrain(service: Served, body: Retrain = Retrain()) -> JobStarted:  # noqa: 
 
 @for_admins.get("/admin/jobs/{job_id}")
 def get_job(service: Served, job_id: Id) -> JobState:
+    """Returns a job's status, progress and result."""
     return _job_state(jobs.get(service, job_id))
 
 
 @for_admins.get("/admin/jobs")
 def list_jobs(service: Served, query: Annotated[Count, Query()]) -> Jobs:
-    """Newest first."""
+    """Lists jobs, newest first."""
     return {"items": [_job_state(job) for job in jobs.newest_first(service, query.n)]}
 
 
 @for_admins.post("/admin/jobs/{job_id}/cancel")
 def cancel_job(service: Served, job_id: Id) -> JobState:
+    """Cancels a queued or running job."""
     return _job_state(jobs.cancel(service, job_id))
 
 
@@ -91,13 +95,14 @@ def roll_back(service: Served) -> ModelState:
 
 @for_admins.get("/admin/models")
 def list_models(service: Served) -> Models:
+    """Lists the model versions, newest first."""
     state, rows = models.newest_first(service.database)
     return {"items": [_model_state(row, state.active_model) for row in rows]}
 
 
 @for_admins.post("/admin/models/{version}/activate")
 def activate_model(service: Served, version: Id) -> ModelState:
-    """Any finite version, even a rejected one."""
+    """Activates a model version, even a rejected one, unless its training diverged."""
     return _model_state(models.activate_and_serve(service, version), version)
 
 

@@ -1,4 +1,4 @@
-"""The application. Nothing connects until it starts."""
+"""Builds the FastAPI application, which connects to nothing until it starts."""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -52,14 +52,17 @@ class Application(FastAPI):
         raise TypeError("An included router's dependencies would not run. Make it with `router`, and list it here.")
 
     def _behind_prefix(self, path: str) -> str:
-        """Starlette expects the path to start with the root path, which a proxy may or may not have taken off."""
+        """Returns the path with the root path in front, as Starlette expects, whether or not a proxy stripped it."""
         if not self.root_path or (f"{path}/".startswith(f"{self.root_path}/") and not self._is_prefix_a_route):
             return path
         return self.root_path + path
 
     @cached_property
     def _is_prefix_a_route(self) -> bool:
-        """With a prefix such as /books, a path can't show whether it still has it, and the proxy must take it off."""
+        """Whether the root path also begins a route, as /books does.
+
+        A path then can't show whether it still has the prefix, so the proxy must strip it.
+        """
         first = self.root_path.split("/")[1]
         return any(getattr(route, "path", "/").split("/")[1] == first for route in self.routes)
 
@@ -76,7 +79,7 @@ class Application(FastAPI):
 
 
 def create_app(settings: Settings | None = None, *, open_reads: bool = False) -> FastAPI:
-    """`open_reads` is for the demo alone, whose readers are simulated."""
+    """Creates the application. `open_reads` allows reads with no key, and is only for the demo's simulated readers."""
 
     chosen = settings or Settings()
 

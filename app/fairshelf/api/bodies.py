@@ -17,19 +17,19 @@ _NOT_PUNCTUATION = bytes(set(range(256)) - set(b'",:[{'))
 
 @dataclass(frozen=True)
 class BodyLimit:
-    """Annotates a body whose limits are not the usual ones."""
+    """An annotation that sets the limits on a route's body, in place of the defaults."""
 
     mebibytes: int = 8
     values: int = 10_000
-    """List items and object fields together."""
+    """The most list items and object fields, counted together."""
     fields: int = 10_000
-    """Object fields alone, since each unknown one costs a validation error."""
+    """The most object fields. They have their own limit because each unknown one costs a validation error."""
     mebibytes_at_once: int = 128
-    """For all the bodies that are arriving on the route in one worker."""
+    """The most that one server process holds of all the bodies that are arriving on the route."""
 
 
 class BodyReader:
-    """One for each route."""
+    """Reads the bodies of one route, and tracks how many bytes of them are in memory at once."""
 
     def __init__(self, limit: BodyLimit) -> None:
         self._limit = limit
@@ -56,7 +56,7 @@ class BodyReader:
 
     async def read_json(self, request: Request) -> bytes:
         body = await self.read(request)
-        # Counting inside strings too can only give more, and it settles nearly every body.
+        # The quick count includes punctuation inside strings, so it can only be too high. Nearly every body passes it.
         if self._excess(body) and (excess := self._excess(_outside_strings(body))):
             raise TooLargeError(
                 f"A body on this route can hold at most {excess}. "
@@ -71,7 +71,10 @@ class BodyReader:
             )
 
     def _excess(self, text: bytes) -> str | None:
-        """The limit that is passed, if any. Each value follows a comma or a bracket, and each field has a colon."""
+        """Describes the limit that the JSON text exceeds, or returns None.
+
+        Counting punctuation is enough, because each value follows a comma or a bracket, and each field has a colon.
+        """
         if text.count(b",") + text.count(b"[") + text.count(b"{") > self._limit.values:
             return f"{self._limit.values:,} JSON values"
         if text.count(b":") > self._limit.fields:
@@ -80,7 +83,7 @@ class BodyReader:
 
 
 def _outside_strings(text: bytes) -> bytes:
-    """The punctuation of JSON text, less what its strings hold. Arrays need no object for each of a million strings."""
+    """Returns the JSON punctuation that lies outside strings. NumPy avoids an object for each of a million strings."""
     unescaped = text.replace(b"\\\\", b"").replace(b'\\"', b"")
     marks = np.frombuffer(unescaped.translate(None, _NOT_PUNCTUATION), np.uint8)
     in_string = np.logical_xor.accumulate(marks == ord('"'))

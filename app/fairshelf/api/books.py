@@ -1,3 +1,5 @@
+"""The routes that read and edit the catalogue."""
+
 from typing import Annotated, Any
 
 from fastapi import Body, Query
@@ -35,7 +37,7 @@ class BookAnswer(BookRecord):
 
 
 class BookBody(BookFields):
-    """A book as GET gave it can be sent back."""
+    """A book's fields. A book returned by GET can be sent back unchanged."""
 
     book_id: Id | None = None
     editions: list[Id] = Field([], fail_fast=True, description="Ignored: merge and split change this.")
@@ -64,7 +66,7 @@ class Duplicates(TypedDict):
 
 @public.get("/books/{book_id}", response_model=BookAnswer)
 async def get_book(service: Served, book_id: Id) -> dict[str, Any]:
-    """By its id, or by any spelling of its ISBN."""
+    """Returns a book, found by its id or by any form of its ISBN."""
     return await books.get(service, book_id)
 
 
@@ -76,14 +78,14 @@ def put_book(service: Served, book_id: BookId, body: BookBody) -> dict[str, Any]
 
 @for_admins.patch("/books/{book_id}", response_model=BookAnswer)
 async def patch_book(service: Served, book_id: Id, body: BookBody) -> dict[str, Any]:
-    """Corrects the given fields, such as `hidden`. No import undoes that, though one may make the ages stricter."""
+    """Corrects the given fields, such as `hidden`. Imports never undo a correction, but may make the ages stricter."""
     own_id = (await books.get(service, book_id))["book_id"]
     return await run_in_threadpool(books.correct, service, own_id, _fields(body, own_id, whole=False))
 
 
 @for_admins.delete("/books/{book_id}/corrections", response_model=BookAnswer)
 def withdraw_corrections(service: Served, book_id: Id, query: Annotated[Corrections, Query()]) -> dict[str, Any]:
-    """Gives the fields back their imported values, and lets imports change them again."""
+    """Restores the imported values of corrected fields, and lets imports change them again."""
     return books.withdraw_corrections(service, book_id, query.field)
 
 
@@ -94,13 +96,13 @@ def delete_book(service: Served, book_id: Id, query: Annotated[Deletion, Query()
 
 @for_admins.put("/books")
 def put_books(service: Served, body: Batch) -> Outcome:
-    """Adds or replaces all of these, or none. Like an import, it leaves corrections alone."""
+    """Adds or replaces all of these books, or none. Like an import, it leaves corrections alone."""
     return books.load(service, _by_id(body, whole=True))
 
 
 @for_admins.patch("/books")
 def patch_books(service: Served, body: Batch) -> Outcome:
-    """Corrects all of these, or none."""
+    """Corrects the given fields of all of these books, or of none."""
     return books.correct_all(service, _by_id(body, whole=False))
 
 
@@ -111,7 +113,7 @@ def delete_books(service: Served, query: Annotated[Deletions, Query()]) -> None:
 
 @for_admins.post("/books/{book_id}/merge", response_model=BookAnswer)
 def merge_editions(service: Served, book_id: Id, body: Merge) -> dict[str, Any]:
-    """Makes these editions of this book's work. Splitting undoes it, with nothing lost."""
+    """Makes the given books editions of this book's work. Splitting undoes a merge with nothing lost."""
     return books.merge(service, book_id, body.editions)
 
 
@@ -123,7 +125,7 @@ def split_edition(service: Served, book_id: Id) -> dict[str, Any]:
 
 @for_admins.get("/admin/duplicates")
 def list_duplicates(service: Served, query: Annotated[Count, Query()]) -> Duplicates:
-    """Works that share an ISBN, or a title and first author."""
+    """Lists groups of works that share an ISBN, or a title and first author."""
     return {"items": likely_duplicates(service.live.view.catalogue, query.n)}
 
 

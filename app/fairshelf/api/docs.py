@@ -1,4 +1,4 @@
-"""The API's own page, served with nothing from elsewhere."""
+"""Serves the API's documentation page, with no assets from other sites."""
 
 from fastapi import FastAPI, Response
 from fastapi.openapi.docs import get_swagger_ui_html

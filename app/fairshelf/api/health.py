@@ -1,3 +1,5 @@
+"""The liveness and readiness routes."""
+
 from typing_extensions import TypedDict
 
 from fairshelf.api.routing import Served, router
@@ -14,12 +16,12 @@ class Health(TypedDict):
 
 @for_anyone.get("/health/live")
 async def live(service: Served) -> Health:
-    """The process answers."""
+    """Succeeds whenever the server process is responding."""
     loaded = service.live.view.loaded
     return {"status": "ok", "model_version": loaded.version if loaded else None}
 
 
 @for_anyone.get("/health/ready")
 async def ready(service: Served) -> Health:
-    """The database takes writes, and a model is loaded if one was ever trained."""
+    """Succeeds if the database accepts writes and, once a model has been activated, a model is loaded."""
     return {"status": "ok", "model_version": await status.check_ready(service)}

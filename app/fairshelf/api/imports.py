@@ -1,3 +1,5 @@
+"""The routes that upload a library's files and a reader's shelf."""
+
 from typing import Annotated, Literal
 
 from fastapi import Body, Query
@@ -54,7 +56,7 @@ def upload(
     query: Annotated[ImportOptions, Query()],
     body: Annotated[bytes, _FILE, BodyLimit(mebibytes=100, mebibytes_at_once=400)],
 ) -> JobStarted:
-    """Imports the file as a job, whose `result` is the summary."""
+    """Starts a job that imports the file. The job's `result` is the import's summary."""
     return {"job_id": jobs.upload(service, kind, query, body)}
 
 
@@ -62,7 +64,7 @@ def upload(
 def upload_shelf(
     service: Served, user_id: Id, query: Annotated[ShelfOptions, Query()], body: Annotated[bytes, _FILE]
 ) -> ShelfResult:
-    """Takes the reader's export from Goodreads or StoryGraph."""
+    """Imports the reader's export from Goodreads or StoryGraph."""
     options = ImportOptions(**query.model_dump())
     summary, unmatched = import_shelf(
         service.database, service.live.view.catalogue, user_id, body, options, add_missing=False

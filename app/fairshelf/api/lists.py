@@ -1,3 +1,5 @@
+"""The routes that return lists of books: recommendations, similar books, top books and search."""
+
 from functools import cache
 from typing import Annotated
 
@@ -37,7 +39,7 @@ class TopList(BookList):
 
 @for_apps.get("/recommend/{user_id}")
 async def recommend(service: Served, user_id: Id, query: Annotated[ListOptions, Query()]) -> lists.Recommendations:
-    """The books that this reader should have next. An unknown reader gets popular ones."""
+    """Recommends the books that this reader should have next. An unknown reader gets popular books."""
     reader = await service.reader(user_id)
     return _counted(lists.recommend(service.live.view, user_id, reader, query))
 
@@ -46,19 +48,20 @@ async def recommend(service: Served, user_id: Id, query: Annotated[ListOptions, 
 async def recommend_from_books(
     service: Served, access: Granted, body: Annotated[FromBooks, _PUBLIC_BODY]
 ) -> lists.Recommendations:
-    """The same for someone known only by a few books. Nothing is stored."""
+    """Recommends books to an anonymous reader, given a few that they liked. Nothing is stored."""
     return _counted(lists.recommend_from(service.view_for(access), body.books, body))
 
 
 @public.get("/books/{book_id}/similar")
 async def similar_books(service: Served, access: Granted, book_id: Id, query: Annotated[BookList, Query()]) -> Page:
+    """Lists the books most like this one."""
     reader = await service.reader(query.user_id)
     return lists.similar(service.view_for(access), book_id, query.user_id, reader, query)
 
 
 @public.get("/books/top")
 async def top_books(service: Served, access: Granted, query: Annotated[TopList, Query()]) -> Page:
-    """By debiased rating, by recent popularity or by arrival in the catalogue."""
+    """Lists the top books by debiased rating, by recent popularity or by arrival in the catalogue."""
     reader = await service.reader(query.user_id)
     return lists.top(service.view_for(access), query.by, query.user_id, reader, query)
 

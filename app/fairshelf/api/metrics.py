@@ -1,4 +1,4 @@
-"""Prometheus metrics. Counts are summed over a machine's workers; the rest is read from the store."""
+"""Prometheus metrics. Request metrics are summed over a machine's server processes; the rest come from the store."""
 
 import os
 from collections.abc import Iterator
@@ -56,6 +56,7 @@ class _StoreCollector(Collector):
 
 @for_apps.get("/metrics", response_class=Response)
 def metrics(service: Served) -> Response:
+    """Returns the server's metrics in Prometheus's text format."""
     registry = CollectorRegistry()
     if "PROMETHEUS_MULTIPROC_DIR" in os.environ:
         multiprocess.MultiProcessCollector(registry)

@@ -1,4 +1,4 @@
-"""Gives each request an id, and records how it went by its route's template, never by its path."""
+"""Gives each request an id, and logs and times it under its route's template, never its actual path."""
 
 import random
 import re

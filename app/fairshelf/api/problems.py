@@ -1,4 +1,4 @@
-"""Every error leaves as an RFC 9457 problem document."""
+"""Turns every error into an RFC 9457 problem document."""
 
 from collections.abc import Mapping
 from http import HTTPStatus

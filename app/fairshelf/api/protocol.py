@@ -60,12 +60,12 @@ class LimitedProtocol(HttpToolsProtocol):
         super().connection_lost(exc)
 
     def shutdown(self) -> None:
-        """uvicorn would wait for a slow client until its own timeout, then cancel the request with a traceback."""
+        """Gives a slow client a short deadline. uvicorn would wait out its own, then cancel with a traceback."""
         self._seconds_to_stop = _SECONDS_TO_STOP
         super().shutdown()
 
     def data_received(self, data: bytes) -> None:
-        # The parser gathers a header out of sight, so it is fed in slices, and what is not body counts as header.
+        # The parser buffers a header internally, so feed it in slices and count every byte that is not body as header.
         for start in range(0, len(data), _SLICE_BYTES):
             if self._discarding:
                 return
@@ -118,7 +118,7 @@ class LimitedProtocol(HttpToolsProtocol):
         super()._start_asgi_task(cycle, app)
 
     def _unsupported_upgrade_warning(self) -> None:
-        """The request is answered as plain HTTP. uvicorn would advise installing a WebSocket library."""
+        """Silences uvicorn's advice to install a WebSocket library. The request is answered as plain HTTP."""
 
     def _check_headers(self) -> None:
         has_begun = self._reading != "nothing"
@@ -143,7 +143,7 @@ class LimitedProtocol(HttpToolsProtocol):
                 self._give_up()
 
     def _count_unsent(self) -> int:
-        """Bytes of answers that are held up by the client."""
+        """Returns the number of response bytes that are waiting for the client to read them."""
         if unsent := self.transport.get_write_buffer_size():
             # The kernel's buffer holds megabytes, so a slow reader's progress shows there long before it does here.
             with suppress(OSError):
@@ -152,7 +152,7 @@ class LimitedProtocol(HttpToolsProtocol):
         return unsent
 
     def _awaits_client(self) -> bool:
-        """The time that an endpoint takes, to answer or to ask for more of the body, is not the client's."""
+        """Returns whether the server is waiting for the client. Time that an endpoint takes is not charged to it."""
         cycle = self._answering
         if cycle is None or cycle.response_complete or cycle.disconnected:
             return True
@@ -181,12 +181,15 @@ class LimitedProtocol(HttpToolsProtocol):
         self._linger(linger_seconds)
 
     def _close_after_answers(self) -> None:
-        """Answers go in order, so the pipelined requests that are whole get theirs, and the client repeats the rest."""
+        """Closes the connection once the complete pipelined requests are answered. The client must resend the rest."""
         assert self._last_whole
         self._discarding, self._last_whole.keep_alive = True, False
 
     def _linger(self, seconds: int) -> None:
-        """Closing with input unread resets the connection, and a client that is still sending would lose its answer."""
+        """Stops writing, and discards input for a while before closing.
+
+        Closing with input unread resets the connection, and a client that is still sending would lose its response.
+        """
         self._discarding, self._seconds_left = True, seconds
         self._abandon_answer()
         self._unset_keepalive_if_required()
@@ -195,7 +198,7 @@ class LimitedProtocol(HttpToolsProtocol):
             self.transport.write_eof()
 
     def _abandon_answer(self) -> None:
-        """The endpoint sees a disconnect, and whatever it sends is dropped."""
+        """Makes the running endpoint see a disconnect, so that whatever it sends is dropped."""
         if (cycle := self._answering) and not cycle.response_complete:
             cycle.disconnected, cycle.waiting_for_100_continue = True, False
             cycle.message_event.set()

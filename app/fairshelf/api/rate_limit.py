@@ -1,4 +1,4 @@
-"""The public key's rate limit: a token bucket for each client address, in each worker."""
+"""The public key's rate limit: a token bucket for each client address, kept by each server process."""
 
 import math
 import time
@@ -21,7 +21,7 @@ class RateLimiter:
         self._buckets: OrderedDict[str, tuple[float, float]] = OrderedDict()
 
     def admit(self, address: str) -> None:
-        """Takes a token or raises. A full table forgets the client that has been quiet for longest."""
+        """Takes a token from the client's bucket, or raises. A full table evicts the least recently seen client."""
         if not self._rate:
             return
         # A forwarded address is whatever text the proxy passed on.
@@ -43,7 +43,7 @@ class RateLimiter:
 
 @lru_cache(1024)
 def _network(address: str) -> str:
-    """An IPv6 client chooses its address freely within a /64."""
+    """Returns the /64 network of an IPv6 address, because a client can choose its address freely within one."""
     try:
         parsed = IPv6Address(address)
     except ValueError:

@@ -1,3 +1,5 @@
+"""The routes for debiased ratings, readers' biases and predicted ratings."""
+
 from typing import Annotated
 
 from fastapi import Query
@@ -33,14 +35,14 @@ class Suspects(TypedDict):
 
 @public.get("/books/{book_id}/debiased-rating")
 async def debiased_rating(service: Served, access: Granted, book_id: Id) -> ratings.BookRating:
-    """How good the book is once its raters' biases are removed, and what moved it from its raw mean."""
+    """Returns the book's rating with its raters' biases removed, and the adjustments made to its raw mean."""
     view = service.view_for(access).with_model()
     return ratings.book_rating(view, view.catalogue.row_of(book_id))
 
 
 @public.get("/debiased-ratings")
 async def debiased_ratings(service: Served, access: Granted, query: Annotated[BookIds, Query()]) -> BookRatings:
-    """The same for a page of books, in the order asked."""
+    """Returns the debiased ratings of several books, in the order requested."""
     view = service.view_for(access).with_model()
     rows = {book_id: view.catalogue.find(book_id) for book_id in query.book_id}
     return {
@@ -51,14 +53,14 @@ async def debiased_ratings(service: Served, access: Granted, query: Annotated[Bo
 
 @for_apps.get("/users/{user_id}/bias")
 async def reader_bias(service: Served, user_id: Id) -> ratings.ReaderBias:
-    """How many stars more than others this reader gives, and how steadily."""
+    """Returns how many stars above or below other readers this reader rates, and how consistently."""
     reader = await service.reader(user_id)
     return ratings.reader_bias(service.live.view, user_id, reader)
 
 
 @for_apps.get("/users/{user_id}/predicted-rating/{book_id}")
 async def predicted_rating(service: Served, user_id: Id, book_id: Id) -> ratings.PredictedRating:
-    """The rating that this reader would probably give, from the book's quality and their bias and taste."""
+    """Predicts this reader's rating of the book, from its quality and their bias and taste."""
     reader = await service.reader(user_id)
     view = service.live.view.with_model()
     return ratings.predicted_rating(view, user_id, reader, view.catalogue.row_of(book_id))
@@ -66,5 +68,5 @@ async def predicted_rating(service: Served, user_id: Id, book_id: Id) -> ratings
 
 @for_admins.get("/admin/suspect-books")
 def suspect_books(service: Served, query: Annotated[Count, Query()]) -> Suspects:
-    """Books on which raters with short records have piled one star value, worst first."""
+    """Lists the books that got a burst of one star value from raters with short histories, worst first."""
     return {"items": ratings.suspects(service.live.view, query.n)}

@@ -1,3 +1,5 @@
+"""The routes for readers' interactions and profiles, and for exporting and erasing their data."""
+
 import struct
 from datetime import datetime
 from typing import Annotated, Any
@@ -33,7 +35,7 @@ class Paging(Record):
 
 
 class ProfileBody(Profile):
-    """A profile as GET gave it can be sent back."""
+    """A reader's profile. A profile returned by GET can be sent back unchanged."""
 
     user_id: Id | None = None
 
@@ -68,13 +70,13 @@ async def record_interactions(
     query: Annotated[Recording, Query()],
     body: Annotated[list[Interaction], Body(max_length=MOST_IN_BATCH), FailFast(), _BATCH_BODY],
 ) -> Accepted:
-    """Stores all of them or none. Sending the same again does no harm."""
+    """Stores all of the interactions, or none. It is safe to send the same ones again."""
     return {"accepted": await readers.record(service, body, query.keep_unknown)}
 
 
 @for_apps.get("/users/{user_id}/interactions")
 def list_interactions(service: Served, user_id: Id, query: Annotated[Paging, Query()]) -> History:
-    """Newest first."""
+    """Lists the reader's interactions, newest first."""
     context = f"history {user_id!r}"
     after = _PLACE.unpack_from(cursors.decode(query.cursor, context, _PLACE.size)) if query.cursor else None
     entries = readers.history(service, user_id, query.n + 1, after)
@@ -88,7 +90,7 @@ def list_interactions(service: Served, user_id: Id, query: Annotated[Paging, Que
 
 @for_apps.get("/users/{user_id}/interactions/{book_id}")
 def get_interactions_with_book(service: Served, user_id: Id, book_id: Id) -> History:
-    """With any edition of the book."""
+    """Lists the reader's interactions with any edition of the book."""
     return {"items": list(map(_item, readers.history_with_book(service, user_id, book_id))), "next_cursor": None}
 
 
@@ -100,7 +102,7 @@ def clear_interactions(service: Served, user_id: Id) -> None:
 
 @for_apps.delete("/users/{user_id}/interactions/{book_id}", status_code=204)
 def remove_interaction(service: Served, user_id: Id, book_id: Id) -> None:
-    """With any edition of the book."""
+    """Removes the reader's interactions with any edition of the book."""
     readers.remove_history(service, user_id, book_id)
 
 
@@ -111,7 +113,7 @@ async def get_profile(service: Served, user_id: Id) -> dict[str, Any]:
 
 @for_apps.put("/users/{user_id}", response_model=ProfileBody)
 def put_profile(service: Served, user_id: Id, body: ProfileBody) -> dict[str, Any]:
-    """Replaces the profile. A stored birth year stays unless `birth_year` is given, if only as null."""
+    """Replaces the profile. A stored birth year is kept unless `birth_year` is given; send null to clear it."""
     if body.user_id not in (None, user_id):
         raise InvalidError("The body's user_id differs from the path's.")
     profile = readers.set_profile(service, user_id, body.model_dump(exclude_unset=True, exclude={"user_id"}))
@@ -126,7 +128,7 @@ def erase_reader(service: Served, user_id: Id) -> None:
 
 @for_apps.get("/users/{user_id}/export")
 def export_reader(service: Served, user_id: Id) -> Holdings:
-    """All that is held on the reader."""
+    """Returns all the data that is held on the reader."""
     profile, entries = readers.everything_held(service, user_id)
     return {"user_id": user_id, "profile": profile.model_dump(), "interactions": [_item(entry) for entry in entries]}
 

@@ -1,11 +1,11 @@
-"""The one path by which a request reaches an endpoint: its key, then its input, checked strictly.
+"""The route class for every API endpoint. It checks a request's key first, and then validates its input strictly.
 
-FastAPI documents endpoints from their signatures. Its own argument solver is bypassed, because it ignores unknown and
-repeated parameters, reads a body before any key is checked, and takes longer than a recommendation does.
+FastAPI still documents endpoints from their signatures. Its own argument solver is bypassed, because it ignores unknown
+and repeated parameters, reads a body before any key is checked, and takes longer than a recommendation does.
 
-An endpoint takes `service`, its path parameters, and optionally `access`, one `body`, and one `query` model, which
-requests share and so must not be changed. Whatever else FastAPI would act on, such as a dependency, is refused when
-the route is declared, so that it can't be silently skipped.
+An endpoint takes `service`, its path parameters, and optionally `access`, one `body` and one `query` model. Requests
+share the `query` model, so it must not be changed. Anything else that FastAPI would act on, such as a dependency, is
+refused when the route is declared, so that it can't be silently skipped.
 """
 
 import inspect
@@ -34,7 +34,7 @@ _QUERIES_KEPT = 64
 Handler = Callable[[Request], Coroutine[Any, Any, Response]]
 Served = Annotated[Service, Depends(lambda: None)]
 Granted = Annotated[Access, Depends(lambda: None)]
-"""What the request's key opens."""
+"""The access level of the request's key."""
 
 
 class GuardedRoute(APIRoute):
@@ -56,7 +56,7 @@ class GuardedRoute(APIRoute):
 
         @lru_cache(_QUERIES_KEPT)
         def parse_query(text: bytes) -> Any:
-            """Apps send the same few again and again."""
+            """Parses a query string. The result is cached, because apps send the same few again and again."""
             values = _query(text, repeatable)
             return adapters["query"].validate_python(values) if fields else None
 
@@ -104,7 +104,10 @@ class GuardedRoute(APIRoute):
             raise TypeError(f"{self.path}: return the response itself, in place of naming a response_class.")
 
     def _serialiser(self, returned: Any) -> Callable[[Any], bytes]:
-        """The answer holds only the response model's fields. It is validated unless it is typed as that model."""
+        """Returns a function that dumps only the response model's fields.
+
+        It validates the response first, unless the endpoint's return type is that model.
+        """
         adapter: TypeAdapter[Any] = TypeAdapter(self.response_model or Any)
         names = ("include", "exclude", "by_alias", "exclude_unset", "exclude_defaults", "exclude_none")
         options: dict[str, Any] = {name: getattr(self, f"response_model_{name}") for name in names}
@@ -137,12 +140,12 @@ class GuardedRoute(APIRoute):
 
 class GuardedRouter(APIRouter):
     def include_router(self, *_: Any, **__: Any) -> NoReturn:
-        """FastAPI would apply an included router's dependencies in the handler that guarded routes replace."""
+        """Refuses nesting, because FastAPI runs a nested router's dependencies in the handler that is replaced here."""
         raise TypeError("Routers can't be nested. Make one with `router`, and list it in api/app.py.")
 
 
 def router(access: Access, tag: str) -> APIRouter:
-    """A route can't be added without saying which key opens it."""
+    """Makes a router whose routes all need this access level, so that no route can be added without one."""
     content = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
     return GuardedRouter(
         tags=[tag],

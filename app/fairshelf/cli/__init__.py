@@ -27,7 +27,7 @@ app.add_typer(models.app, name="models")
 @app.callback()
 def _keep_compiled_code(context: typer.Context) -> None:
     """Book recommendations and debiased ratings over HTTP."""
-    # Numba keeps it beside the source. Where that is read-only, the store's folder is the one place sure to last.
+    # Numba caches compiled code beside the source. If that is read-only, only the store's folder is sure to last.
     cache = Path(fairshelf_model.__file__).with_name("__pycache__")
     is_writable = os.access(cache if cache.exists() else cache.parent, os.W_OK | os.X_OK)
     if not is_writable and "NUMBA_CACHE_DIR" not in os.environ and context.invoked_subcommand != "demo":

@@ -1,4 +1,4 @@
-"""What the commands share."""
+"""Helpers that the commands share: settings, the training config and the progress bar."""
 
 import sys
 from collections.abc import Iterator
@@ -32,7 +32,7 @@ def training_config(preset: Preset, seed: int, overrides: str) -> TrainingConfig
 
 @contextmanager
 def progress_bar(first_stage: str) -> Iterator[Progress]:
-    """A bar on a terminal; elsewhere, a line for each new stage."""
+    """Shows progress as a bar on a terminal, and elsewhere as a line for each new stage."""
     columns = (
         progress.BarColumn(),
         progress.TimeElapsedColumn(),

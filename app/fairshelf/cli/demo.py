@@ -1,3 +1,5 @@
+"""The `fairshelf demo` command."""
+
 from fairshelf.cli.serve import Port, check_free, run_server
 
 _HOST = "127.0.0.1"

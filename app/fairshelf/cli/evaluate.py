@@ -1,3 +1,5 @@
+"""The `fairshelf evaluate` command, and the tables that it prints."""
+
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 

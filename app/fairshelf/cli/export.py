@@ -1,3 +1,5 @@
+"""The `fairshelf export` commands."""
+
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -19,7 +21,10 @@ File = Annotated[Path, typer.Argument(metavar="FILE", help="CSV, gzipped if it e
 
 @app.command()
 def store(folder: Path) -> None:
-    """Everything, with the active and previous models: a backup, or the way to another database."""
+    """Back up the whole store.
+
+    The backup includes the active and previous models, and can also move the store to another database.
+    """
     from fairshelf.bundles.repository import Bundles
     from fairshelf.cli.common import load_settings, progress_bar
     from fairshelf.exports.backup import export_store
@@ -35,7 +40,7 @@ def store(folder: Path) -> None:
 
 @app.command()
 def books(file: File) -> None:
-    """The catalogue, in the plain form."""
+    """Write the catalogue as an importable CSV file."""
     from fairshelf.exports.plain_files import book_rows
 
     _export(file, lambda _, view: book_rows(view), needs_model=False)
@@ -43,7 +48,7 @@ def books(file: File) -> None:
 
 @app.command()
 def interactions(file: File) -> None:
-    """Every read and rating, in the plain form."""
+    """Write every read and rating as an importable CSV file."""
     from fairshelf.exports.plain_files import interaction_rows
 
     _export(file, interaction_rows, needs_model=False)
@@ -51,7 +56,7 @@ def interactions(file: File) -> None:
 
 @app.command()
 def ratings(file: File) -> None:
-    """Every book's debiased rating."""
+    """Write every book's debiased rating."""
     from fairshelf.exports.plain_files import rating_rows
 
     _export(file, lambda _, view: rating_rows(view), needs_model=True)
@@ -59,7 +64,7 @@ def ratings(file: File) -> None:
 
 @app.command()
 def recommendations(file: File, n: Annotated[int, typer.Option(min=1, max=100)] = 10) -> None:
-    """A list for every reader, as for a newsletter."""
+    """Write every reader's recommendations, as for a newsletter."""
     from fairshelf.cli.common import load_settings
     from fairshelf.exports.recommendations import recommendation_rows
     from fairshelf.store.migrations import open_database

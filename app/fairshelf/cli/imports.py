@@ -1,3 +1,5 @@
+"""The `fairshelf import` commands."""
+
 import gc
 import sys
 from pathlib import Path
@@ -116,7 +118,7 @@ def shelf(
         TypeAdapter(Id).validate_python(user)
     except ValidationError as error:
         raise InvalidError(f"--user: {explain(error.errors()[0])}") from None
-    options = _checked(file, skip_bad_rows, encoding=encoding, dates=dates, dry_run=dry_run)
+    options = _import_options(file, skip_bad_rows, encoding=encoding, dates=dates, dry_run=dry_run)
     settings = load_settings()
     database = open_database(settings)
     catalogue = current_view(settings, database, needs_model=False).catalogue
@@ -146,10 +148,10 @@ def _import(
     from fairshelf.jobs.heartbeat import run_here
     from fairshelf.store.migrations import open_database
 
-    # An import makes millions of rows and no cycles, and looking for cycles would take a third of its time.
+    # An import makes millions of rows and no reference cycles, and garbage collection would take a third of its time.
     gc.disable()
     exit_on_sigterm()
-    options, content = _checked(file, skip_bad_rows, **given), _content(file)
+    options, content = _import_options(file, skip_bad_rows, **given), _content(file)
     database = open_database(load_settings())
     with progress_bar("Reading") as progress, run_here(database, "import", {"what": kind}, progress) as job:
         summary = IMPORTERS[kind](database, content, options, job)
@@ -157,7 +159,7 @@ def _import(
     _report(summary, skip_bad_rows)
 
 
-def _checked(file: Path, skip_bad_rows: Path | None, **given: Any) -> "ImportOptions":
+def _import_options(file: Path, skip_bad_rows: Path | None, **given: Any) -> "ImportOptions":
     from pydantic import ValidationError
 
     from fairshelf.imports.options import ImportOptions

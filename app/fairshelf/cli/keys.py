@@ -1,3 +1,6 @@
+"""The `fairshelf keys` command."""
+
+
 def keys() -> None:
     """Show the keys, generating any that are unset."""
     from fairshelf.cli.common import load_settings

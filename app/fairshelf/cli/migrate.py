@@ -1,3 +1,5 @@
+"""The `fairshelf migrate` command."""
+
 from typing import Annotated
 
 import typer

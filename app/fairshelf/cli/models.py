@@ -1,3 +1,5 @@
+"""The `fairshelf models` commands."""
+
 import typer
 
 app = typer.Typer(help="List trained models, or go back to one.", no_args_is_help=True, rich_markup_mode=None)

@@ -1,3 +1,5 @@
+"""The `fairshelf serve` command, and the uvicorn setup that the demo shares."""
+
 import os
 import socket
 from contextlib import nullcontext, suppress
@@ -31,7 +33,7 @@ def serve(
     from fairshelf.common.keys import Keys
 
     if root_path is not None:
-        # Each worker reads its settings from the environment.
+        # Each server process reads its settings from the environment.
         os.environ["FAIRSHELF_ROOT_PATH"] = root_path
     settings = load_settings()
     check_free(host, port)
@@ -47,6 +49,7 @@ def serve(
 
 
 def check_free(host: str, port: int) -> None:
+    """Raises if the server could not listen on this host and port."""
     try:
         socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()
     except OSError as error:
@@ -56,7 +59,7 @@ def check_free(host: str, port: int) -> None:
 
 
 def _raise_open_files_limit() -> None:
-    """Each connection is an open file, and the usual soft limit of 1,024 is soon used up by idle ones."""
+    """Raises the soft limit on open files, because idle connections soon use up the usual 1,024."""
     import resource
 
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
@@ -91,7 +94,7 @@ def run_server(settings: "Settings", app: "FastAPI | str", host: str, port: int,
             workers=workers,
             http=LimitedProtocol,
             ws="none",
-            # Its paths would be a record of who asked about which book.
+            # The paths in an access log would record who asked about which book.
             access_log=False,
             log_config=logs.configuration(settings.log_level),
             timeout_graceful_shutdown=10,

@@ -1,3 +1,5 @@
+"""The `fairshelf train` command."""
+
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
@@ -19,7 +21,7 @@ Config = Annotated[str, typer.Option(metavar="JSON", help="Hyperparameters to ch
 
 
 def train(preset: Preset = "default", seed: Seed = 0, config: Config = "{}") -> None:
-    """Train both models on the store, then publish and activate them."""
+    """Train, publish and activate a recommender and a rating model."""
     with start_trainer() as trainer:
         from fairshelf.cli.common import load_settings, training_config
 
@@ -27,6 +29,7 @@ def train(preset: Preset = "default", seed: Seed = 0, config: Config = "{}") -> 
 
 
 def run_training(settings: "Settings", trainer: TrainerClient, config: "TrainingConfig") -> None:
+    """Runs a training job from this process and prints its report. Raises if the model is rejected."""
     from fairshelf.bundles.repository import Bundles
     from fairshelf.cli.common import progress_bar
     from fairshelf.jobs.heartbeat import run_here

@@ -1,3 +1,6 @@
+"""The `fairshelf worker` command."""
+
+
 def worker() -> None:
     """Run jobs, for servers started with --no-jobs."""
     import threading

@@ -1,1 +1,1 @@
-"""The operator's pages."""
+"""The web console for operators, with a module for each page."""

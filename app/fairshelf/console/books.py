@@ -47,6 +47,7 @@ def book(visit: Visit) -> Response:
 
 
 def change(visit: Visit) -> Response:
+    """Handles the forms on a book's page: merge, split, withdraw corrections, or correct fields."""
     book_id, action = _Chosen(book_id=visit.field("id")).book_id, visit.field("action")
     if action == "merge":
         after = books.merge(visit.service, book_id, [_Chosen(book_id=visit.field("edition")).book_id])
@@ -60,17 +61,22 @@ def change(visit: Visit) -> Response:
 
 
 def _edits(visit: Visit) -> tuple[Fields, Fields]:
-    """The fields that were changed, and what the form first showed of them. The rest may be out of date by now."""
+    """Returns the fields that the editor changed, and the values that the form first showed for them.
+
+    Untouched fields are left out, because they may be out of date by now.
+    """
     names = BookFields.model_fields.keys() & visit.form.keys()
     shown = {name: visit.field(f"was_{name}") for name in names if f"was_{name}" in visit.form}
-    # A browser changes line breaks, and leaves them out of a box of one line.
+    # A browser changes line breaks, and drops them from a single-line input.
     changed = {
-        name: visit.field(name) for name in names if name not in shown or _bare(visit.field(name)) != _bare(shown[name])
+        name: visit.field(name)
+        for name in names
+        if name not in shown or _without_line_breaks(visit.field(name)) != _without_line_breaks(shown[name])
     }
     return _parsed(changed), _parsed({name: text for name, text in shown.items() if name in changed})
 
 
-def _bare(text: str) -> str:
+def _without_line_breaks(text: str) -> str:
     return "".join(text.splitlines())
 
 
@@ -84,7 +90,7 @@ def _parsed(texts: dict[str, str]) -> Fields:
 
 
 def _neighbours(view: View, chosen: Book) -> list[tuple[str, int, list[Book]]]:
-    """For each of its entities, how many other works share it, and the most read of them."""
+    """Returns, for the book's series and each author and genre, how many other works share it and the most read."""
     catalogue = view.catalogue
     groups: list[tuple[str, Ints]] = [
         (name, np.flatnonzero(catalogue.works_with(facet, [label(name)])))

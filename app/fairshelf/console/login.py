@@ -1,3 +1,5 @@
+"""The pages for signing in to the console and out of it."""
+
 import re
 
 from starlette.requests import Request
@@ -27,7 +29,7 @@ def _sign_in(visit: Visit, key: str) -> Response:
 
 
 def _is_over_tls(request: Request) -> bool:
-    """Any sender's word is taken for it, since a false one would only lock that sender out."""
+    """Guesses whether the browser used TLS. Any sender's headers are trusted, since a lie only locks the liar out."""
     headers = request.headers
     stated = (headers.get(name, "") for name in ("x-forwarded-proto", "x-forwarded-scheme", "forwarded", "origin"))
     if request.url.scheme == "https" or any("https" in re.split(r"\W", value.lower()) for value in stated):

@@ -8,7 +8,7 @@ from fairshelf_model.config import PRESETS
 
 
 def overview(visit: Visit) -> Response:
-    # The job comes first, so that one which has just succeeded is never shown beside the model before it.
+    # Read the job before the model, so that a job that has just succeeded is never shown beside the old model.
     job = next(iter(jobs.newest_first(visit.service, 1, "train")), None)
     model, size = status.overview(visit.service)
     books = int(visit.service.live.view.catalogue.listed.sum())

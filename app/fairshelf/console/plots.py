@@ -1,4 +1,4 @@
-"""Shapes for the templates' SVG plots, in a box 100 wide and 40 high."""
+"""Computes shapes for the templates' SVG plots, in a box 100 wide and 40 high."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -18,7 +18,7 @@ class Bar(NamedTuple):
 
 
 def curve(values: Sequence[float]) -> str:
-    """The points of a polyline that fills the box."""
+    """Returns the points of a polyline that fills the box."""
     low, span = min(values), max(max(values) - min(values), 1e-9)
     places = np.linspace(1, 99, len(values))
     return " ".join(

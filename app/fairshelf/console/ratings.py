@@ -1,4 +1,4 @@
-"""The page of the books whose scores differ most from their raw means, and of suspect ones."""
+"""The ratings page: the books whose debiased ratings differ most from their raw means, and suspect books."""
 
 import numpy as np
 from starlette.responses import Response

@@ -1,3 +1,5 @@
+"""Collects the routes of all the console's pages."""
+
 from starlette.routing import BaseRoute, Mount
 from starlette.staticfiles import StaticFiles
 

@@ -1,4 +1,4 @@
-"""Who is signed in. A session is a row in the store, named by a cookie that is signed with an admin key."""
+"""The console's session cookies. A session is a row in the store, named by a cookie signed with an admin key."""
 
 import hmac
 
@@ -16,7 +16,7 @@ def open_session(service: Service) -> str:
 
 
 async def is_valid(service: Service, session: str) -> bool:
-    """Withdrawing an admin key ends the sessions that it signed."""
+    """Checks that the session is open and signed by a current admin key, so withdrawing a key ends its sessions."""
     session_id, _, signature = session.rpartition(".")
     signed = any(matches(signature, _signature(key, session_id)) for key in service.keys.of(Access.ADMIN))
     return signed and await sessions.is_open(service, session_id)
@@ -27,7 +27,7 @@ def end_session(service: Service, session: str) -> None:
 
 
 def form_token(session: str) -> str:
-    """Another site's page can make a browser send the cookie, but can't read it to work this out."""
+    """Returns the session's CSRF token. Another site can make a browser send the cookie, but can't read it."""
     return _signature(session.encode(), "form")
 
 

@@ -1,4 +1,4 @@
-"""What every console page goes through: the session, the form token, the template and the headers."""
+"""The handling that all console pages share: the session check, the CSRF token, templates and security headers."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -26,7 +26,7 @@ from fairshelf.common.errors import (
 from fairshelf.console import plots, session
 from fairshelf.serving.service import Service
 
-# Covers are wherever the catalogue says; nothing else comes from outside.
+# Cover images may come from any HTTPS site that the catalogue names. Nothing else is loaded from outside.
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; style-src 'self'; script-src 'self'; connect-src 'self'; "
     "img-src 'self' https:; form-action 'self'; frame-ancestors 'none'; base-uri 'none'",
@@ -62,6 +62,8 @@ _templates.filters["ago"] = _ago
 
 @dataclass(frozen=True)
 class Visit:
+    """One request to a console page, with its form and helpers for responding."""
+
     service: Service
     request: Request
     form: FormData
@@ -80,6 +82,7 @@ class Visit:
         return f"{self.request.scope.get('root_path', '')}/console"
 
     def list_filters(self) -> dict[str, Any]:
+        """Returns the list options given in the query string, with reasons turned on."""
         given: dict[str, Any] = {name: value for name in _FILTERS if (value := self.query.get(name, "").strip())}
         return given | {"explain": True} | ({"genre": [given["genre"]]} if "genre" in given else {})
 
@@ -95,7 +98,7 @@ class Visit:
 
 
 async def _read_form(request: Request, is_open: bool) -> FormData:
-    """A file goes to disk as it arrives, so only a form that can carry one may be large."""
+    """Reads the form within a size limit. Only a multipart form may be large, because its file streams to disk."""
     has_file = request.headers.get("content-type", "").lower().startswith("multipart/form-data")
     most = _MOST_OPEN_FORM_BYTES if is_open else _MOST_UPLOAD_BYTES if has_file else _MOST_FORM_BYTES
     if int(request.headers.get("content-length", most + 1)) > most:
@@ -110,6 +113,8 @@ async def _read_form(request: Request, is_open: bool) -> FormData:
 
 
 def route(path: str, view: Callable[[Visit], Response], method: str = "GET", is_open: bool = False) -> Route:
+    """Makes a console route. Unless `is_open`, it needs a session and, for a POST, the CSRF token."""
+
     async def endpoint(request: Request) -> Response:
         visit = Visit(request.app.state.service, request, FormData())
         cookie = request.cookies.get(session.COOKIE, "")

@@ -1,1 +1,1 @@
-"""Simulated libraries, with known tastes and biases."""
+"""Simulated libraries, whose readers have known preferences and biases."""

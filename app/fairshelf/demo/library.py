@@ -31,7 +31,7 @@ def demo_simulation() -> Simulation:
 
 
 def stock_demo(settings: Settings) -> str:
-    """Fills an empty store, and names a reader who makes a good example."""
+    """Fills an empty store with the demo library, and returns the id of a reader who makes a good example."""
     simulation = demo_simulation()
     stock(settings, simulation)
     reads = simulation.interactions
@@ -40,6 +40,7 @@ def stock_demo(settings: Settings) -> str:
 
 
 def stock(settings: Settings, simulation: Simulation) -> None:
+    """Imports a simulation's books and interactions into the store."""
     database = open_database(settings)
     for importer, frame in ((import_books, simulation.books), (import_interactions, simulation.interactions)):
         importer(database, frame.write_csv().encode(), ImportOptions(), Observer())

@@ -1,4 +1,4 @@
-"""Simulates readers with known tastes and biases, over a real catalogue or a made-up one of any size."""
+"""Simulates readers with known preferences and biases, over a real catalogue or a made-up one of any size."""
 
 from dataclasses import dataclass
 
@@ -15,17 +15,19 @@ _GENRES = ("adventure", "animals", "fantasy", "history", "humour", "mystery", "p
 
 @dataclass(frozen=True)
 class Habits:
+    """The parameters of how simulated readers read and rate."""
+
     books_each: float = 20
     rated_share: float = 0.7
     bias_spread: float = 0.45
     noise: float = 0.7
     gathering: float = 0.0
-    """From 0 to 1: how far a reader's bias follows from their favourite genre, so that harsh raters gather."""
+    """The share of bias variance, from 0 to 1, that a reader's favourite genre explains, so harsh raters cluster."""
 
 
 @dataclass(frozen=True)
 class Simulation:
-    """`books` and `interactions` are in the plain file forms; the rest is the truth behind them."""
+    """A simulated library. `books` and `interactions` are ready to import, and the other fields are ground truth."""
 
     books: pl.DataFrame
     interactions: pl.DataFrame
@@ -37,7 +39,7 @@ class Simulation:
 
 
 def made_up_books(count: int, random: np.random.Generator) -> pl.DataFrame:
-    """Authors of very unequal output, each keeping to a genre and an age, some writing series."""
+    """Makes books by authors of very unequal output. Each keeps to a genre and an age, and some write series."""
     author_count = max(count // 5, 1)
     authors = np.sort((author_count * random.random(count) ** 1.6).astype(np.int64))
     genres, ages = random.choice(_GENRES, author_count), random.choice([0, 3, 6, 8, 9, 12, 14, 18], author_count)
@@ -62,20 +64,20 @@ def simulate(
     genre_names, genres = np.unique(books["genres"].str.split("|").list.first().to_list(), return_inverse=True)
     authors = books["authors"].rank("dense").to_numpy().astype(np.int64) - 1
     bands = np.digitize(books["min_age"].to_numpy(), [6, 12])
-    shelves = np.unique(genres * 3 + bands, return_inverse=True)[1]
+    categories = np.unique(genres * 3 + bands, return_inverse=True)[1]
     appeal = random.lognormal(0, 0.8, len(books)) * random.lognormal(0, 0.8, authors.max() + 1)[authors]
     quality = _MEAN_QUALITY + random.normal(0, 0.22, authors.max() + 1)[authors] + random.normal(0, 0.25, len(books))
 
-    # A reader is three books that they love; they mostly read by the same authors and from the same shelves.
+    # Each reader has three favourite books, and mostly reads the same authors and categories (genre and age band).
     first = _draw(np.zeros(len(books), np.int64), appeal, np.zeros(reader_count, np.int64), random)
     loved = np.column_stack(
-        [first, _draw(shelves, appeal, shelves[first], random), _draw(bands, appeal, bands[first], random)]
+        [first, _draw(categories, appeal, categories[first], random), _draw(bands, appeal, bands[first], random)]
     )
     sizes = np.ceil(habits.books_each * random.lognormal(-0.4, 0.9, reader_count)).astype(np.int64)
     readers = np.repeat(np.arange(reader_count), sizes)
     anchors = loved[readers, random.choice(3, len(readers), p=[0.5, 0.3, 0.2])]
     way = random.choice(3, len(readers), p=[0.35, 0.45, 0.2])
-    chosen = np.choose(way, [_draw(groups, appeal, groups[anchors], random) for groups in (authors, shelves, bands)])
+    chosen = np.choose(way, [_draw(groups, appeal, groups[anchors], random) for groups in (authors, categories, bands)])
     readers, chosen = np.divmod(np.unique(readers * len(books) + chosen), len(books))
 
     leaning = random.permutation(np.linspace(-1.6, 1.6, len(genre_names)))[genres[first]]
@@ -109,7 +111,7 @@ def simulate(
 
 
 def _draw(groups: Ints, appeal: Floats, wanted: Ints, random: np.random.Generator) -> Ints:
-    """A book from each wanted group, in proportion to its appeal."""
+    """Draws one book from each wanted group, with probability proportional to its appeal."""
     order = np.argsort(groups, kind="stable")
     running = np.concatenate([[0], np.cumsum(appeal[order])])
     edges = running[offsets_of(np.bincount(groups))]
@@ -118,7 +120,7 @@ def _draw(groups: Ints, appeal: Floats, wanted: Ints, random: np.random.Generato
 
 
 def _expected_stars(levels: Floats, others: Floats, noise: float) -> Floats:
-    """The mean rating at each level, over the others that add to it, once rounded and held to the scale."""
+    """Returns the expected rating at each level, averaged over the offsets in `others`, after rounding and clipping."""
     grid = np.linspace(levels.min(), levels.max(), 50)
     sums = grid[:, None, None] + others[:, None]
     means: Floats = 1 + ndtr((sums - np.arange(1.5, 5)) / noise).sum(2).mean(1)

@@ -1,4 +1,7 @@
-"""Whether a new model may go live by itself. It is judged against baselines on its own data, never an older model's."""
+"""The quality gate, which decides whether a new model is activated automatically.
+
+A model is compared with baselines on its own validation data, never with an older model.
+"""
 
 from fairshelf_model.model import Model
 
@@ -8,6 +11,7 @@ _STANDARD_ERRORS = 3
 
 
 def rejection(model: Model) -> str | None:
+    """Returns why the model fails the gate, or None if it passes or has too few validation readers to judge."""
     report = model.report.ranking
     if report.readers < _FEWEST_READERS:
         return None

@@ -1,4 +1,7 @@
-"""A job while it runs: its signs of life, its progress, and its end if it fails."""
+"""Keeps a running job's row in the store up to date: its heartbeat, its progress and its outcome.
+
+This is only bookkeeping. It wraps every job, whether job_main.py or a command does the work.
+"""
 
 import threading
 import time
@@ -19,6 +22,8 @@ _SECONDS_BETWEEN_REPORTS = 0.5
 
 
 class RunningJob(Observer):
+    """The handle through which a job reports progress. Reporting raises once the job has been stopped."""
+
     def __init__(self, job_id: str, observer: Progress) -> None:
         self.job_id, self._observer = job_id, observer
         self.state = "Starting", 0.0
@@ -32,12 +37,14 @@ class RunningJob(Observer):
         self._observer(stage, done)
 
     def record(self, connection: sa.Connection, summary: Summary) -> None:
+        """Records how many rows an import has stored so far, in the transaction that stores them."""
         if not jobs.record_stored(connection, self.job_id, {"added": summary.added, "updated": summary.updated}):
             raise ConflictError("The job was stopped.")
 
 
 @contextmanager
 def running(database: Database, job_id: str, observer: Progress = lambda *_: None) -> Iterator[RunningJob]:
+    """Sends heartbeats for a started job while the block runs, then records whether it succeeded or failed."""
     job, ended = RunningJob(job_id, observer), threading.Event()
 
     def keep_alive() -> None:
@@ -59,19 +66,19 @@ def running(database: Database, job_id: str, observer: Progress = lambda *_: Non
             ended_job = jobs.get(connection, job_id)
             _redact(database, connection, job_id)
         if ended_job and ended_job.result and ended_job.error and not _is_unexpected(error):
-            # Its message also says what was stored before it ended.
+            # Raise the job's recorded error instead, because it also says what was stored before the failure.
             raise ConflictError(ended_job.error) from None
         raise
     finally:
         ended.set()
         thread.join()
-        # An upload has just been deleted, and may have held the rows of a reader who was erased meanwhile.
+        # The job's upload was just deleted, but SQLite's write-ahead log may still hold an erased reader's rows.
         database.clear_log()
 
 
 @contextmanager
 def run_here(database: Database, kind: str, options: dict[str, Any], observer: Progress) -> Iterator[RunningJob]:
-    """Waits for the running job, if any, then takes the turn for work done in this process."""
+    """Registers the block as a job run by this process, first waiting until no other job is in its way."""
     while True:
         with database.write() as connection:
             if jobs.may_start(connection, kind):
@@ -85,7 +92,8 @@ def run_here(database: Database, kind: str, options: dict[str, Any], observer: P
 
 
 def _redact(database: Database, connection: sa.Connection, job_id: str) -> None:
-    # Without the erasures' key, the job's own outcome must still be recorded.
+    """Removes the job's messages if they quote an erased reader's id."""
+    # The job's outcome must be recorded even if the erasure key is missing.
     with suppress(ConflictError):
         jobs.redact(connection, lambda names: bool(database.erasures.times(connection, list(names))), job_id)
 

@@ -1,4 +1,7 @@
-"""The process in which a worker runs one job, so that no job can slow or crash a server."""
+"""The entry point of the child process that worker.py spawns for each queued job, an import or a training run.
+
+A separate process means that no job can slow or crash a server. A training job spawns one more, trainer_main.py.
+"""
 
 import os
 from contextlib import suppress
@@ -20,7 +23,7 @@ if __name__ == "__main__":
     os.nice(5)
     settings, claimed = receive_work()
     database = Database(settings)
-    # The job's row carries the message.
+    # `running` has already saved the error's message in the job's row.
     with suppress(FairshelfError), running(database, claimed.job_id) as job:
         if claimed.kind == "train":
             with start_trainer() as trainer:

@@ -1,4 +1,7 @@
-"""From the store to an active model: snapshot, trainer, index, gate, publication."""
+"""The steps of one training job: take a snapshot, train, build the index, publish, and activate if the gate passes.
+
+They run in the job's process (job_main.py or a command). Only the fitting goes to the trainer, via trainer_client.py.
+"""
 
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -25,12 +28,13 @@ _JOB_DIGITS = 8
 def train_and_publish(
     database: Database, bundles: Bundles, trainer: TrainerClient, config: TrainingConfig, job: RunningJob
 ) -> ModelRow:
-    # Ending in its job's id, a bundle that a crash left behind can be told from any other.
+    """Trains and records a model, activates it unless it is rejected, and prunes old models."""
+    # The version ends in the job's id, so that a bundle left behind by a crashed job can be found and removed.
     version = f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{job.job_id[:_JOB_DIGITS]}"
     model, checksum, rejection = None, "", None
     with bundles.draft(version) as draft:
         job.report("Reading the library", 0)
-        # The catalogue's rows are let go, since the trainer needs their memory.
+        # Keep no reference to the snapshot's books, because the trainer needs their memory.
         change, library = attrgetter("change", "library")(take_snapshot(database))
         try:
             model = trainer.fit(library, config, draft, lambda stage, done: job.report(stage, 0.05 + 0.9 * done))
@@ -54,8 +58,8 @@ def train_and_publish(
         if reason is None:
             models.activate(connection, version)
         pruned = models.prune(connection, _KEPT_MODELS)
-        dead = tuple(f"-{job_id[:_JOB_DIGITS]}" for job_id in jobs.fruitless_ids(connection))
-    # The model is live whether or not the old ones can be cleared away.
+        failed_suffixes = tuple(f"-{job_id[:_JOB_DIGITS]}" for job_id in jobs.fruitless_ids(connection))
+    # The new model is already recorded, so failing to remove old bundles must not fail the job.
     with suppress(UnavailableError):
-        bundles.remove(lambda name: name in pruned or name.endswith(dead))
+        bundles.remove(lambda name: name in pruned or name.endswith(failed_suffixes))
     return row

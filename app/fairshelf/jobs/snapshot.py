@@ -1,4 +1,4 @@
-"""Copies the store into arrays for the models, and lets go of it."""
+"""Copies the store into arrays for training, so that no transaction stays open while a model trains."""
 
 from typing import NamedTuple
 
@@ -16,6 +16,8 @@ from fairshelf_model.library import Library
 
 
 class Snapshot(NamedTuple):
+    """The catalogue and the training data as they stood at one change number of the store."""
+
     change: int
     books: list[Book]
     has_catalogue: bool

@@ -1,4 +1,7 @@
-"""The parent's side of the trainer process. It is light to import, so the child can start loading torch at once."""
+"""The parent's side of the trainer process: spawns trainer_main.py, sends it work, and reads its progress and result.
+
+This module is light to import, so that the child can start loading torch at once.
+"""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -19,7 +22,7 @@ _VARIABLES = {
     "MALLOC_MMAP_THRESHOLD_": str(2**26),
     "MALLOC_TRIM_THRESHOLD_": str(2**30),
     "MALLOC_ARENA_MAX": "1",
-    # Huge pages, since a large library's arrays are read at random.
+    # Huge pages help, because a large library's arrays are read at random.
     "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",
     # Threads that spin while they wait make training many times slower beside any other busy process.
     "OMP_WAIT_POLICY": "PASSIVE",
@@ -28,16 +31,17 @@ _VARIABLES = {
 
 
 class DivergedError(ConflictError):
-    """The model is not finite."""
+    """Training produced values that are not finite."""
 
 
 class TrainerClient:
-    """Does one piece of work."""
+    """A handle on one trainer process, which serves a single call of `fit` or `score_books`."""
 
     def __init__(self, child: Child) -> None:
         self._child = child
 
     def fit(self, library: "Library", config: "TrainingConfig", folder: Path, progress: "Progress") -> "Model":
+        """Trains a model, which the trainer writes into `folder`, and loads it from there."""
         from fairshelf_model.bundle import files as bundle
 
         self._child.send((library, config, folder))
@@ -48,6 +52,7 @@ class TrainerClient:
             raise DivergedError(f"Training diverged: {error}. Try a lower learning rate.") from None
 
     def score_books(self, library: "Library", config: "TrainingConfig", progress: "Progress") -> "Floats":
+        """Trains only the rating model, and returns its score for each book."""
         self._child.send((library, config, None))
         scores: Floats = self._result(progress)
         return scores

@@ -1,4 +1,7 @@
-"""The process that runs torch. It is sent a library, and writes a model into a folder or sends book scores back."""
+"""The entry point of the trainer, the only process that runs torch. trainer_client.py spawns it.
+
+It receives a library, and either writes a model into a folder or sends book scores back. It never opens the store.
+"""
 
 import os
 

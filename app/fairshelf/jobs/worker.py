@@ -1,4 +1,4 @@
-"""Takes jobs from the queue, one at a time."""
+"""The worker, which schedules retraining and runs queued jobs one at a time, each in a job_main.py process."""
 
 import logging
 import threading
@@ -26,12 +26,13 @@ log = logging.getLogger(__name__)
 
 
 def work(settings: Settings, database: Database, stop: threading.Event) -> None:
-    next_look = 0.0
+    """Polls the queue and runs its jobs until `stop` is set."""
+    next_check = 0.0
     while not stop.wait(_SECONDS_BETWEEN_LOOKS):
         try:
-            if settings.retrain_every_hours and time.monotonic() > next_look:
+            if settings.retrain_every_hours and time.monotonic() > next_check:
                 schedule(database, settings)
-                next_look = time.monotonic() + min(settings.retrain_every_hours * 3600, _SECONDS_BETWEEN_SCHEDULING)
+                next_check = time.monotonic() + min(settings.retrain_every_hours * 3600, _SECONDS_BETWEEN_SCHEDULING)
             if job := _claim(database):
                 _run(settings, database, job, stop)
         except Exception as error:
@@ -52,12 +53,12 @@ def worker_in_background(settings: Settings, database: Database) -> Iterator[Non
 
 
 def schedule(database: Database, settings: Settings) -> None:
-    """Queues a training like the active model's, if the last was long enough ago and the data has changed since."""
+    """Queues a retraining with the active model's config, if the last run is old enough and the data has changed."""
 
     def due(connection: sa.Connection) -> dict[str, Any] | None:
         state, last = read_state(connection), jobs.newest_first(connection, 1, "train")
         published = models.newest_first(connection)
-        # With no schedule asked for, a library that is still being stocked is left to train its first model itself.
+        # The library may still be importing, so its first model is trained only if a schedule was set explicitly.
         if not published and "retrain_every_hours" not in settings.model_fields_set:
             return None
         # A restored store has its models, but no history of jobs.
@@ -80,7 +81,7 @@ def schedule(database: Database, settings: Settings) -> None:
 
 
 def _claim(database: Database) -> Job | None:
-    # Looking needs no lock, and nearly always finds nothing.
+    # Check without the write lock first, because the queue is nearly always empty.
     with database.read() as connection:
         if not any(job.status == "queued" or jobs.is_abandoned(connection, job) for job in jobs.unfinished(connection)):
             return None

@@ -1,1 +1,1 @@
-"""What a user can do, each written once with its transaction."""
+"""The operations that the API, the console and the commands share, each written once with its transaction."""

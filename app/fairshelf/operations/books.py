@@ -1,4 +1,4 @@
-"""Changing the catalogue by hand."""
+"""Reads and edits the catalogue's books."""
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
@@ -17,17 +17,17 @@ from fairshelf.store.books import Outcome as Outcome
 
 
 async def get(service: Service, book_id: str) -> dict[str, Any]:
-    return await service.read(_described, book_id)
+    return await service.read(_book_response, book_id)
 
 
 def replace(service: Service, book_id: str, fields: Fields) -> dict[str, Any]:
     with service.editing() as connection:
         _revise(connection, {book_id: partial(provenance.replaced, fields=fields)})
-        return _described(connection, book_id)
+        return _book_response(connection, book_id)
 
 
 def load(service: Service, fields_by_id: Mapping[str, Fields]) -> Outcome:
-    """A batch of whole books is a feed, and so leaves corrections alone."""
+    """Adds or replaces a batch of whole books. The batch counts as an import, so it leaves corrections alone."""
 
     def revision(fields: Fields) -> Callable[[Book], Book]:
         rest = {name: value for name, value in fields.items() if name not in AGE_FIELDS}
@@ -40,7 +40,10 @@ def load(service: Service, fields_by_id: Mapping[str, Fields]) -> Outcome:
 
 
 def correct(service: Service, book_id: str, fields: Fields, seen: Fields | None = None) -> dict[str, Any]:
-    """`seen` is what the editor last saw of those fields. If one has changed since, nothing is saved."""
+    """Sets fields of a book as corrections, which later imports leave alone.
+
+    `seen` holds the values that the editor last saw in those fields. If one has changed since, nothing is saved.
+    """
     with service.editing() as connection:
         book = books.get(connection, book_id)
         now = books.fields_of(book)
@@ -50,7 +53,7 @@ def correct(service: Service, book_id: str, fields: Fields, seen: Fields | None 
                 "Reload it, and make your change again."
             )
         _correct(connection, {book.book_id: fields})
-        return _described(connection, book.book_id)
+        return _book_response(connection, book.book_id)
 
 
 def correct_all(service: Service, fields_by_id: Mapping[str, Fields]) -> Outcome:
@@ -61,12 +64,12 @@ def correct_all(service: Service, fields_by_id: Mapping[str, Fields]) -> Outcome
 
 
 def withdraw_corrections(service: Service, book_id: str, names: Sequence[str]) -> dict[str, Any]:
-    """Of these fields, or of all if none is named."""
+    """Withdraws the corrections to the named fields, or to every field if none is named."""
     with service.editing() as connection:
         book = books.get(connection, book_id)
         revision = partial(provenance.uncorrected, names=list(names) or provenance.corrected_fields(book))
         _revise(connection, {book.book_id: revision}, describes=False)
-        return _described(connection, book.book_id)
+        return _book_response(connection, book.book_id)
 
 
 def delete(service: Service, book_ids: Sequence[str], with_interactions: bool) -> None:
@@ -77,13 +80,13 @@ def delete(service: Service, book_ids: Sequence[str], with_interactions: bool) -
 def merge(service: Service, book_id: str, others: Sequence[str]) -> dict[str, Any]:
     with service.editing() as connection:
         editions.merge(connection, book_id, others)
-        return _described(connection, book_id)
+        return _book_response(connection, book_id)
 
 
 def split(service: Service, book_id: str) -> dict[str, Any]:
     with service.editing() as connection:
         editions.split(connection, book_id)
-        return _described(connection, book_id)
+        return _book_response(connection, book_id)
 
 
 def _correct(connection: sa.Connection, fields_by_id: Mapping[str, Fields]) -> Outcome:
@@ -99,8 +102,8 @@ def _revise(
     return outcome
 
 
-def _described(connection: sa.Connection, book_id: str) -> dict[str, Any]:
-    """A book as the API gives it."""
+def _book_response(connection: sa.Connection, book_id: str) -> dict[str, Any]:
+    """Returns a book in the form that the API gives it."""
     book = books.get(connection, book_id)
     group = sorted(books.editions_of(connection, [book.work]), key=lambda edition: edition.key != book.work)
     ids = [edition.book_id for edition in group if edition.status != Status.JOINED]

@@ -37,6 +37,8 @@ _HELD_OUT = 0.2
 
 @dataclass(frozen=True)
 class Plan:
+    """The settings of an evaluation: the training config, the split, the list length and the most readers to judge."""
+
     config: TrainingConfig
     split: Literal["random", "time"] | Path
     n: int
@@ -49,7 +51,7 @@ class Evaluation(Frozen):
     held_out: int
     ranking: RankingResult
     ratings: RatingsResult | None
-    """None where too few books have seasoned raters to judge by."""
+    """None if too few books have enough experienced raters to judge their scores by."""
 
 
 def evaluate(database: Database, plan: Plan, progress: Progress) -> Evaluation:
@@ -103,6 +105,7 @@ def _judge_ratings(
 def _split(
     database: Database, snapshot: Snapshot, catalogue: Catalogue, plan: Plan, random: np.random.Generator
 ) -> tuple[Interactions, Interactions]:
+    """Returns the training interactions and the held-out ones."""
     everything = snapshot.library.interactions
     if isinstance(plan.split, Path):
         tests = _read_tests(database, catalogue, plan.split, snapshot.library.reader_count)
@@ -119,7 +122,7 @@ def _split(
 
 
 def _read_tests(database: Database, catalogue: Catalogue, path: Path, reader_count: int) -> Interactions:
-    """Readers that the store doesn't know are judged as newcomers; books that it doesn't know are left out."""
+    """Reads a file of held-out interactions. Unknown readers are judged as cold starts; unknown books are dropped."""
     options, summary = ImportOptions(), Summary()
     table = Table(path.read_bytes(), INTERACTIONS, options, summary)
     events = read_events(table, options, summary)

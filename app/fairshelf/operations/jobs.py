@@ -1,4 +1,4 @@
-"""Starting, watching and cancelling jobs."""
+"""Starts, lists and cancels jobs."""
 
 from fairshelf.imports.importers import FileKind
 from fairshelf.imports.options import ImportOptions
@@ -23,7 +23,7 @@ def get(service: Service, job_id: str) -> Job:
     with service.database.read() as connection:
         job = jobs.get(connection, job_id)
     if job.status == "succeeded":
-        # A client that is told of a new model should get it in its next request to this worker.
+        # A client that is told of a new model should get it in its next request to this process.
         service.live.follow_model()
     return job
 

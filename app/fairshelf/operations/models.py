@@ -1,4 +1,4 @@
-"""Listing the published models, and choosing the one that is served."""
+"""Lists the published models, and chooses the one that is served."""
 
 from fairshelf.bundles.repository import Bundles
 from fairshelf.common.errors import ConflictError
@@ -10,13 +10,13 @@ from fairshelf.store.state import State, read_state
 
 
 def newest_first(database: Database) -> tuple[State, list[ModelRow]]:
-    """Also gives the state, which names the active and the previous model."""
+    """Returns the store's state, which names the active and previous models, and all the models, newest first."""
     with database.snapshot() as connection:
         return read_state(connection), models.newest_first(connection)
 
 
 def activate(database: Database, bundles: Bundles, version: str | None) -> ModelRow:
-    """None means the model that was active before this one. A bundle that can't be served is refused."""
+    """Activates a version, or the previously active model if `version` is None. Refuses a bundle that can't load."""
     with database.read() as connection:
         if (version := version or read_state(connection).previous_model) is None:
             raise ConflictError("There is no earlier model to go back to.")
@@ -30,7 +30,7 @@ def activate(database: Database, bundles: Bundles, version: str | None) -> Model
 
 
 def activate_and_serve(service: Service, version: str | None) -> ModelRow:
-    """This worker serves it by the time that the call returns, and the others within moments."""
+    """Activates a version and loads it in this process before returning. Other processes follow within moments."""
     row = activate(service.database, service.bundles, version)
     service.live.follow_model()
     return row

@@ -1,4 +1,4 @@
-"""Signing in to the console, and out of it."""
+"""Creates, checks and ends the console's sessions in the store."""
 
 import secrets
 

@@ -1,4 +1,4 @@
-"""Puts a reader's exported shelf onto the catalogue: by ISBN, then by exact title and author, never by a near miss."""
+"""Imports a reader's shelf, matching its books by ISBN, then by exact title and author, and never approximately."""
 
 import re
 from functools import partial
@@ -27,7 +27,7 @@ _EVENT = {"reader": pl.Int32, "book": pl.Int32, "kind": pl.Int8, "happened_at": 
 def import_shelf(
     database: Database, catalogue: Catalogue, user_id: str, content: bytes, options: ImportOptions, add_missing: bool
 ) -> tuple[Summary, list[ShelfRow]]:
-    """Also gives the rows that matched no book."""
+    """Imports the shelf, and returns the summary and the rows that matched no book."""
     summary = Summary(dry_run=options.dry_run)
     matches = [(row, _match(catalogue, row)) for row in read_shelf(content, options, summary)]
     unmatched = [row for row, key in matches if key is None]
@@ -72,21 +72,21 @@ def _match(catalogue: Catalogue, row: ShelfRow) -> int | None:
     for isbn in row.isbns:
         if (key := catalogue.find(isbn)) is not None and catalogue.offered[key]:
             return key
-    title, authors = _title(row.title), set(map(_name, row.authors))
+    title, authors = _title_words(row.title), set(map(_normalised_name, row.authors))
     candidates = min((catalogue.index.find("word", word)[0] for word in title), key=len, default=None)
     for key in [] if candidates is None else sorted(set(candidates.tolist())):
         book = catalogue.books[key]
-        if _title(book.title or "") == title and authors & set(map(_name, book.authors)):
+        if _title_words(book.title or "") == title and authors & set(map(_normalised_name, book.authors)):
             return int(key)
     return None
 
 
-def _title(title: str) -> list[str]:
+def _title_words(title: str) -> list[str]:
     return words(_SERIES_NOTE.sub("", title))
 
 
-def _name(name: str) -> str:
-    """`Tolkien, J. R. R.` and `JRR Tolkien` are one name."""
+def _normalised_name(name: str) -> str:
+    """Normalises an author's name, so that `Tolkien, J. R. R.` equals `JRR Tolkien`."""
     surname, _, given = name.partition(",")
     return "".join(words(f"{given} {surname}"))
 

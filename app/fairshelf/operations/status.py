@@ -1,4 +1,4 @@
-"""How the store and the model stand, for health checks, metrics and the console's overview."""
+"""Reports the state of the store and the model, for health checks, metrics and the console's overview."""
 
 from typing import NamedTuple
 
@@ -12,11 +12,11 @@ class Activity(NamedTuple):
     trained_at: int | None
     last_interaction_at: int | None
     ended_jobs: list[tuple[str, str, int]]
-    """How many there are of each kind and status."""
+    """The number of ended jobs of each kind and status."""
 
 
 async def check_ready(service: Service) -> str | None:
-    """Gives the version of the model being served, if one was ever trained. Raises if the server is not ready."""
+    """Raises if the server is not ready. Returns the served model's version, or None if no model is active."""
     await service.check_writable()
     state = await service.read(read_state)
     return service.live.view.model.version if state.active_model else None
@@ -30,7 +30,7 @@ def activity(service: Service) -> Activity:
 
 
 def overview(service: Service) -> tuple[ModelRow | None, counts.Counts]:
-    """The active model, which this worker then serves, and the size of the store."""
+    """Returns the active model and the store's counts, and makes sure that this process serves that model."""
     with service.database.snapshot() as connection:
         active = read_state(connection).active_model
         model = models.get(connection, active) if active else None

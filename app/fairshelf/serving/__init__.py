@@ -1,1 +1,1 @@
-"""The live catalogue and model, and the answers made from them."""
+"""The in-memory catalogue and model, and the lists and ratings that are served from them."""

@@ -1,4 +1,4 @@
-"""Lets concurrent requests share work."""
+"""Batches concurrent requests so that they share work."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
@@ -11,15 +11,15 @@ _MOST_IN_BATCH = 256
 
 
 def take_turns() -> Awaitable[None]:
-    """Lets the other requests in hand reach this point too.
+    """Yields to the event loop, so that the other requests in flight reach this point too.
 
-    Each stage then runs several times in a row with its code in the processor's cache, which serves a quarter more.
+    Each stage then runs several times in a row with its code in the CPU cache, which raises throughput by a quarter.
     """
     return asyncio.sleep(0)
 
 
 class Batcher(Generic[Item, Result]):
-    """Runs one batch at a time, in a thread. What arrives meanwhile makes the next, so none waits for company."""
+    """Runs one batch at a time in a thread. Items that arrive meanwhile form the next, so none waits for it to fill."""
 
     def __init__(self, run: Callable[[Sequence[Item]], Sequence[Result]]) -> None:
         self._run = run
@@ -31,7 +31,7 @@ class Batcher(Generic[Item, Result]):
         self._waiting.append((item, future))
         if self._draining is None or self._draining.done():
             self._draining = asyncio.create_task(self._drain())
-        # A request that is given up must not cancel the future that its batch will answer.
+        # A cancelled request must not cancel the future, because its batch will still set the result.
         return await asyncio.shield(future)
 
     async def _drain(self) -> None:

@@ -1,4 +1,4 @@
-"""Answers about books' ratings and readers' biases."""
+"""Builds the responses about books' ratings and readers' biases."""
 
 from typing import Annotated, Literal
 
@@ -20,7 +20,7 @@ _SUSPECT_SHARE = 0.03
 
 
 class Adjustments(TypedDict):
-    """In stars. They add up to the debiased rating less the raw mean."""
+    """The corrections to the raw mean, in stars. They add up to the debiased rating minus the raw mean."""
 
     rater_bias: float
     discounted_ratings: float
@@ -72,11 +72,11 @@ def book_rating(view: View, row: int) -> BookRating:
     if 0 < summary["count"] < view.fewest_ratings:
         summary = model.live_scores.as_unrated(view.catalogue.work_of[row])
     count, quality = int(summary["count"]), _stars(summary["quality"])
-    raw, corrected, weighted = (_stars(summary[name]) for name in ("raw_mean", "corrected_mean", "vote_mean"))
+    raw, corrected_mean, weighted_mean = (_stars(summary[name]) for name in ("raw_mean", "corrected_mean", "vote_mean"))
     adjustments = Adjustments(
-        rater_bias=_stars(corrected - raw),
-        discounted_ratings=_stars(weighted - corrected),
-        prior=_stars(quality - weighted),
+        rater_bias=_stars(corrected_mean - raw),
+        discounted_ratings=_stars(weighted_mean - corrected_mean),
+        prior=_stars(quality - weighted_mean),
     )
     return {
         "book_id": view.catalogue.books[row].book_id,
@@ -112,6 +112,7 @@ def reader_bias(view: View, user_id: str, reader: Reader) -> ReaderBias:
 
 
 def predicted_rating(view: View, user_id: str, reader: Reader, row: int) -> PredictedRating:
+    """Predicts the reader's rating of a book, without using their own rating of it."""
     model, work = view.model, view.catalogue.work_of[row : row + 1]
     ratings = view.catalogue.by_work(reader.history).ratings()
     own = ratings.books == work
@@ -126,7 +127,7 @@ def predicted_rating(view: View, user_id: str, reader: Reader, row: int) -> Pred
 
 
 def suspects(view: View, count: int) -> list[Suspect]:
-    """The books with the most ratings set aside."""
+    """Returns the books with the most ratings discounted as part of a suspect burst."""
     summaries = view.model.live_scores.summaries[: len(view.catalogue.books)]
     set_aside = summaries["discounted"].sum(1)
     rows = np.flatnonzero(set_aside >= np.maximum(_SUSPECT_VOTES, _SUSPECT_SHARE * summaries["count"]))

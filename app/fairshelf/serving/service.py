@@ -1,4 +1,4 @@
-"""What a server process holds."""
+"""The state that one server process shares between its requests."""
 
 import asyncio
 import logging
@@ -26,6 +26,8 @@ T = TypeVar("T")
 
 
 class Service:
+    """Holds a server process's settings, keys, database, bundles and current view."""
+
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.keys = Keys(settings)
@@ -34,13 +36,14 @@ class Service:
         self.bundles = Bundles(settings)
         self.live = StoreFollower(self.database, self.bundles)
         self.record = Batcher(self._record)
-        """Concurrent posts share one commit, and none is answered before it is durable."""
+        """Stores posted interactions. Concurrent posts share one commit, and none returns before it is durable."""
         self._check_writable = Batcher(self._writable)
         self._remote_reader = Batcher(self._readers)
 
     @contextmanager
     def running(self) -> Iterator[None]:
-        # A crash may have come between an erasure and the clearing of the log.
+        """Follows the store while the block runs, and closes the database afterwards."""
+        # A crash may have come between an erasure and the clearing of SQLite's write-ahead log.
         self.log.clear()
         self._share_erasure_key()
         with self.live.following():
@@ -49,6 +52,7 @@ class Service:
         self.database.close()
 
     async def reader(self, user_id: str | None) -> Reader:
+        """Loads a reader's profile and history, and makes sure that the view has all of their books."""
         if user_id is None:
             return NOBODY
         if self.database.is_local:
@@ -59,27 +63,34 @@ class Service:
             reader = await self._remote_reader(user_id)
         books = reader.history.books
         if len(books) and books[books.argmax()] >= len(self.live.view.catalogue.books):
-            # They have a book that another worker added a moment ago.
+            # The history has a book that another process added a moment ago.
             await asyncio.to_thread(self.live.follow_data)
         return reader
 
     def view_for(self, access: Access) -> View:
+        """Returns the current view, which for the public key hides the scores of books with very few ratings."""
         return self.live.view.public if access == Access.PUBLIC else self.live.view
 
     async def check_writable(self) -> None:
-        """Concurrent checks share one, so that they can't use up the threads while the write lock is stuck."""
+        """Raises unless the database accepts writes.
+
+        Concurrent calls share one check, so that they can't use up the threads while the write lock is stuck.
+        """
         await self._check_writable(None)
 
     @contextmanager
     def editing(self) -> Iterator[sa.Connection]:
-        """A write that this worker's next answer already reflects; the others follow within moments."""
+        """Opens a write transaction, and refreshes this process's view once it commits.
+
+        The next response from this process reflects the write. Other server processes follow within moments.
+        """
         with self.database.write() as connection:
             yield connection
         with suppress(UnavailableError):
             self.live.follow_data()
 
     async def read(self, query: Callable[Concatenate[sa.Connection, P], T], *args: P.args, **options: P.kwargs) -> T:
-        """A short read of SQLite is quicker than a thread hop; one across a network must not block the loop."""
+        """Runs a short query in a thread so as not to block the loop, or inline on SQLite, where that is quicker."""
 
         def run() -> T:
             with self.database.read() as connection:
@@ -88,7 +99,7 @@ class Service:
         return run() if self.database.is_local else await asyncio.to_thread(run)
 
     def _share_erasure_key(self) -> None:
-        """The admin key may have been replaced."""
+        """Stores the erasure key encrypted under the current admin key, which may have been replaced."""
         try:
             with self.database.read() as connection:
                 if self.database.erasures.is_shared(connection):

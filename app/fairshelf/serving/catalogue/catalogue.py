@@ -1,4 +1,4 @@
-"""The catalogue in memory. An edition's row is its key in the store, and a work's is that of its lead edition."""
+"""The catalogue in memory. An edition's row is its key in the store, and a work's row is that of its lead edition."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -54,17 +54,17 @@ def _facts_of(book: Book) -> tuple[object, ...]:
 
 @dataclass(frozen=True)
 class Catalogue:
-    """Never changed: a request keeps the one that it started with."""
+    """An immutable copy of the books and their index, so that a request keeps the one that it started with."""
 
     books: list[Book] = field(default_factory=list)
     rows: dict[str, int] = field(default_factory=dict)
     facts: NDArray[np.void] = field(default_factory=lambda: np.zeros(0, _FACTS))
     index: Index = field(default_factory=Index)
     has_catalogue: bool = True
-    """False in a library of bare ids."""
+    """False if the library knows its books only as ids in interactions."""
 
     def updated(self, changed: Sequence[Book], has_catalogue: bool = True) -> "Catalogue":
-        """`changed` is ordered by key."""
+        """Returns a catalogue with these books added or replaced. `changed` must be ordered by key."""
         if not changed:
             return self if has_catalogue == self.has_catalogue else replace(self, has_catalogue=has_catalogue)
         keys = np.fromiter(map(attrgetter("key"), changed), np.int64, len(changed))
@@ -89,7 +89,7 @@ class Catalogue:
 
     @cached_property
     def editions(self) -> dict[int, list[int]]:
-        """Of each work that has several, the lead first."""
+        """The rows of the editions of each work that has several, with the lead edition first."""
         editions: dict[int, list[int]] = {}
         for row in self._merged.tolist():
             editions.setdefault(self.books[row].work, [self.books[row].work]).append(row)
@@ -97,7 +97,7 @@ class Catalogue:
 
     @cached_property
     def offered(self) -> Mask:
-        """The editions that a list may name."""
+        """A mask of the editions that a list may show."""
         status = self.facts["status"]
         shown: Mask = status <= (Status.DESCRIBED if self.has_catalogue else Status.MENTIONED)
         shown &= ~self.facts["withdrawn"]
@@ -105,19 +105,22 @@ class Catalogue:
 
     @cached_property
     def listed(self) -> Mask:
-        """The works that a list may hold. Hiding any edition hides the work; one that left a feed goes alone."""
+        """A mask of the works that a list may hold.
+
+        Hiding any edition hides its whole work, but an edition withdrawn by a feed removes only itself.
+        """
         return self.works(self.offered) & ~self.works(self.facts["hidden"] & ~self.facts["withdrawn"])
 
     @cached_property
     def ages(self) -> tuple[Floats, Floats]:
-        """Each work's strictest lowest and highest age; NaN where no edition gives one."""
+        """Each work's minimum and maximum age, the strictest among its editions, or NaN where none gives one."""
         lowest, highest = self.facts["min_age"].copy(), self.facts["max_age"].copy()
         np.fmax.at(lowest, self.work_of[self._merged], lowest[self._merged])
         np.fmin.at(highest, self.work_of[self._merged], highest[self._merged])
         return lowest, highest
 
     def works(self, editions: Mask) -> Mask:
-        """The works of these editions. Where none is merged, it is the same array."""
+        """Turns a mask of editions into a mask of their works. If nothing is merged, it returns the same array."""
         if not len(self._merged):
             return editions
         chosen, merged = editions.copy(), self._merged[editions[self._merged]]
@@ -133,7 +136,7 @@ class Catalogue:
     # The caches hold no reference to the catalogue, so that an old one is freed as soon as it is replaced.
     @cached_property
     def within_ages(self) -> Callable[[int, int], Mask]:
-        """From the youngest and the oldest age that a reader may be, to the works whose known ages include both."""
+        """A cached function from a reader's youngest and oldest possible age to the works that exclude neither."""
         return lru_cache(_MASKS_KEPT)(partial(_within_ages, *self.ages))
 
     @cached_property
@@ -141,14 +144,14 @@ class Catalogue:
         return lru_cache(_MASKS_KEPT)(partial(_with_terms, self.index, len(self.books)))
 
     def editions_with(self, facet: str, terms: Iterable[str]) -> Mask:
-        """The editions that have any of the terms."""
+        """Returns a mask of the editions that have any of the terms in this facet."""
         return self._with_terms(facet, frozenset(terms))
 
     def works_with(self, facet: str, terms: Iterable[str]) -> Mask:
         return self.works(self.editions_with(facet, terms))
 
     def name(self, works: Ints, among: Mask) -> list[Book]:
-        """For each work, the first of its editions among those given."""
+        """Returns the edition to show for each work: the first of its editions that `among` allows."""
         books, editions = self.books, self.editions
         return [
             books[next(row for row in editions[work] if among[row]) if work in editions else work]
@@ -162,7 +165,7 @@ class Catalogue:
         return by_work(interactions, self.work_of)
 
     def find(self, book_id: str) -> int | None:
-        """The row of the book with this id or, failing that, this ISBN."""
+        """Returns the row of the book with this id or, failing that, this ISBN."""
         row = self.rows.get(book_id)
         book = resolve(book_id, None if row is None else self.books[row], self._with_isbn)
         return book.key if book else None
@@ -193,6 +196,6 @@ def _with_terms(index: Index, book_count: int, facet: str, terms: frozenset[str]
 
 
 def _read_only(mask: Mask) -> Mask:
-    """Requests share it."""
+    """Makes a cached mask read-only, because requests share it."""
     mask.flags.writeable = False
     return mask

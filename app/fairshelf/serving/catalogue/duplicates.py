@@ -1,4 +1,4 @@
-"""Works that are probably editions of one another."""
+"""Finds works that are probably editions of one another."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""Which books have a term: an author, a genre, a tag, a word."""
+"""An inverted index from terms (authors, genres, tags, languages, ISBNs and words) to the books that have them."""
 
 from bisect import bisect_left
 from collections import defaultdict
@@ -17,7 +17,7 @@ from fairshelf.domain.records import Book
 from fairshelf.domain.text import WORD, fold, label, language_code
 from fairshelf_model.arrays import Floats, Ints, Mask, offsets_of
 
-# For each facet, the field that it reads and the terms of one value of it.
+# For each facet, the book field that it reads, and a function from that field's value to its terms.
 _FACETS: dict[str, tuple[str, Callable[[Any], Iterable[str]]]] = {
     "author": ("authors", partial(map, label)),
     "genre": ("genres", partial(map, label)),
@@ -45,7 +45,7 @@ class _Postings:
 
     @classmethod
     def of(cls, entries: pl.DataFrame) -> Self:
-        """From a book's `row`, a `term` and its `weight`."""
+        """Builds the postings from a frame with the columns `row`, `term` and `weight`."""
         terms = entries["term"].unique().sort()
         codes = entries["term"].cast(pl.Enum(terms)).to_physical()
         order = codes.arg_sort()
@@ -61,7 +61,7 @@ def _build(books: Sequence[Book]) -> dict[str, _Postings]:
     rows = pl.Series("row", [book.key for book in books], pl.Int32)
 
     def entries(name: str, text_of: Callable[[Any], str], terms: pl.Expr, weight: float) -> pl.DataFrame:
-        """Each distinct value of a field is taken apart once."""
+        """Lists the row, term and weight for each term of a field, tokenising each distinct value only once."""
         values: defaultdict[Any, int] = defaultdict(count().__next__)
         places = np.fromiter(map(values.__getitem__, map(attrgetter(name), books)), np.int32, len(books))
         texts = pl.Series("text", [text_of(value) if value else None for value in values], pl.String)
@@ -81,7 +81,7 @@ def _build(books: Sequence[Book]) -> dict[str, _Postings]:
 
 @dataclass(frozen=True)
 class Index:
-    """A large part that is seldom rebuilt, and a small one for the books changed since."""
+    """An index in two segments: a large one that is seldom rebuilt, and a small one for the books changed since."""
 
     settled: dict[str, _Postings] = field(default_factory=dict)
     recent: dict[str, _Postings] = field(default_factory=dict)
@@ -95,7 +95,7 @@ class Index:
         return Index(self.settled, _build([books[row] for row in np.flatnonzero(is_recent).tolist()]), is_recent)
 
     def find(self, name: str, term: str, as_prefix: bool = False) -> tuple[Ints, Floats]:
-        """Rows, some perhaps twice, with the weight of the field that holds the term."""
+        """Returns the rows that have the term, possibly repeated, and the weight of the field that holds it in each."""
         if not self.settled:
             return np.zeros(0, np.int32), np.zeros(0, np.float32)
         postings = self.settled[name]

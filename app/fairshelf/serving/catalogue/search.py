@@ -1,4 +1,4 @@
-"""How well each work matches a query."""
+"""Scores how well each work matches a search query."""
 
 import numpy as np
 
@@ -13,7 +13,10 @@ _PREFIX_WEIGHT = 0.5
 
 
 def relevance(catalogue: Catalogue, query: str) -> Floats:
-    """Zero unless the work has every word, in the singular or plural; the last may be unfinished."""
+    """Returns each work's score, which is zero unless it has every word of the query.
+
+    A word matches in the singular or the plural, and the last word also matches as a prefix.
+    """
     total = np.zeros(len(catalogue.books), np.float32)
     if valid_isbn(query) and (row := catalogue.find(query)) is not None:
         total[catalogue.work_of[row]] = 1
@@ -33,7 +36,7 @@ def relevance(catalogue: Catalogue, query: str) -> Floats:
 
 
 def _forms(word: str) -> set[str]:
-    """English plurals, both ways. A form that is no word matches nothing."""
+    """Guesses the word's English singular and plural forms. A wrong guess is harmless, since it matches nothing."""
     if len(word) < _SHORTEST_PREFIX:
         return {word}
     forms = {word, word + "s"}

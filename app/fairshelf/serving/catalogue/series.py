@@ -1,4 +1,4 @@
-"""Which volume of each series a reader should have next."""
+"""Works out which volume of each series a reader should have next."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -14,18 +14,18 @@ class Volumes:
 
     works: Ints
     offsets: Ints
-    """Where each series starts."""
+    """Where each series starts in `works`."""
     places: Floats
     series_of: Ints
-    """For every row of the catalogue; -1 outside these works."""
+    """The series of each catalogue row, or -1 for a row that is not in `works`."""
     for_newcomers: Mask
-    """For every row. A newcomer to a series starts with its first volume, leaving prequels aside."""
+    """Whether each row is due for a reader with no history. A series starts at its first volume, not at a prequel."""
 
     @classmethod
     def of(cls, work_of: Ints, series: Ints, places: Floats) -> Self:
-        """From each edition's work, a number for its series' name or zero, and its place or NaN."""
+        """Builds the volumes from each edition's work, series number (zero for none) and position (NaN for none)."""
         numbered = np.flatnonzero((series != 0) & ~np.isnan(places))
-        # The lead edition speaks for its work, or else the oldest that has a place.
+        # A work takes its position from its lead edition, or else from the oldest edition that has one.
         numbered = numbered[np.argsort(work_of[numbered] != numbered, kind="stable")]
         works, firsts = np.unique(work_of[numbered], return_index=True)
         series, places = np.unique(series[numbered[firsts]], return_inverse=True)[1], places[numbered[firsts]]
@@ -41,7 +41,10 @@ class Volumes:
         return slice(self.offsets[series], self.offsets[series + 1])
 
     def due(self, read: Ints) -> Mask:
-        """Of a series begun, only the first unread volume after the earliest one read."""
+        """Returns a mask of the works that may be read next.
+
+        In a series that the reader has begun, only the first unread volume after the earliest one read is due.
+        """
         due, had = self.for_newcomers.copy(), set(read.tolist())
         for series in set(self.series_of[read].tolist()) - {-1}:
             own = self.span(series)

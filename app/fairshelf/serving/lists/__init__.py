@@ -1,1 +1,1 @@
-"""Making a list: filters, order, pages, reasons and cursors."""
+"""Builds lists of books: filters, ordering, pages, reasons and cursors."""

@@ -1,4 +1,4 @@
-"""The one path that decides which works a list may hold."""
+"""Decides which works a list may hold. Every list is filtered here and nowhere else."""
 
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -45,18 +45,24 @@ class ListOptions(Filters):
 
 @dataclass
 class Selection:
+    """The works and editions that passed the filters, and each work's relevance if there was a search query."""
+
     works: Mask
     editions: Mask
-    """Those that the answer may name."""
+    """The editions that the response may show."""
     of_unknown_age: Mask | None
-    """Works kept out for that reason alone."""
+    """The works that were excluded only because their age is unknown."""
     relevance: Floats | None
 
 
 def select(view: View, filters: Filters, profile: Profile, history: Interactions) -> Selection:
-    """`history` is by work. The profile and the request must both allow a book, so a request can only narrow."""
+    """Applies the request's filters and the reader's profile, and excludes the books that the reader has had.
+
+    `history` must be indexed by work. Both the profile and the request must allow a book, so a request can only narrow
+    what the profile allows.
+    """
     catalogue = view.catalogue
-    works, editions = catalogue.listed.copy(), _editions(catalogue, filters, profile)
+    works, editions = catalogue.listed.copy(), _allowed_editions(catalogue, filters, profile)
     if editions is not catalogue.offered:
         works &= catalogue.works(editions)
     works[history.had()] = False
@@ -79,7 +85,7 @@ def select(view: View, filters: Filters, profile: Profile, history: Interactions
     return selection
 
 
-def _editions(catalogue: Catalogue, filters: Filters, profile: Profile) -> Mask:
+def _allowed_editions(catalogue: Catalogue, filters: Filters, profile: Profile) -> Mask:
     editions = catalogue.offered
     for languages in (filters.language, profile.languages):
         if languages:
@@ -92,7 +98,7 @@ def _editions(catalogue: Catalogue, filters: Filters, profile: Profile) -> Mask:
 
 
 def _limit_by_age(view: View, selection: Selection, filters: Filters, profile: Profile) -> None:
-    # Before their birthday a reader is a year younger, and that is the age that is safe to assume.
+    # Only the birth year is known, so assume the younger age: that this year's birthday is still to come.
     stored = None if profile.birth_year is None else max(datetime.now(UTC).year - profile.birth_year - 1, 0)
     by_grade = None if filters.grade is None else filters.grade + KINDERGARTEN_AGE
     ages = [age for age in (stored, filters.age, by_grade) if age is not None and age < ADULT]
@@ -102,10 +108,10 @@ def _limit_by_age(view: View, selection: Selection, filters: Filters, profile: P
     catalogue, works = view.catalogue, selection.works
     works &= catalogue.within_ages(min(ages), max(ages))
     if stored is not None and stored < ADULT:
-        lets_in = profile.allow_unknown_age and filters.allow_unknown_age is not False
+        allows_unknown = profile.allow_unknown_age and filters.allow_unknown_age is not False
     else:
-        lets_in = bool(filters.allow_unknown_age)
-    if not lets_in:
+        allows_unknown = bool(filters.allow_unknown_age)
+    if not allows_unknown:
         # Another edition's age says nothing of this one, which may be the unabridged text.
         selection.editions = selection.editions & catalogue.with_age
         selection.of_unknown_age = works & ~catalogue.works(selection.editions)

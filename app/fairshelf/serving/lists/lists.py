@@ -1,4 +1,4 @@
-"""Every kind of list. Each is an order over the works that `select` allows."""
+"""Builds every kind of list. Each kind is an ordering of the works that `filters.select` allows."""
 
 import time
 from collections.abc import Sequence
@@ -37,29 +37,28 @@ class Recommendations(Page):
 def recommend(
     view: View, user_id: str | None, reader: Reader, options: ListOptions, subject: str = ""
 ) -> Recommendations:
-    history, weighted_history = _read(view.with_model(), reader)
+    """Returns a page of recommendations. `subject` binds the cursor when there is no user id to tell lists apart."""
+    history, weighted_history = _histories(view.with_model(), reader)
     selection = select(view, options, reader.profile, history)
-    page = make_page(
-        view,
-        selection,
-        _personal(view, reader, weighted_history),
-        weighted_history,
-        options,
-        f"for {user_id!r} {subject}",
-    )
+    ordering = _personal_ordering(view, reader, weighted_history)
+    page = make_page(view, selection, ordering, weighted_history, options, f"for {user_id!r} {subject}")
     source: Literal["personal", "popular"] = "personal" if np.count_nonzero(weighted_history.weights > 0) else "popular"
     return {"user_id": user_id, "model_version": view.model.version, "source": source, **page}
 
 
 def rank(view: View, reader: Reader, options: ListOptions) -> Ranking:
-    """The works on the first page of `recommend`."""
-    history, weighted_history = _read(view, reader)
+    """Returns the works and scores on the first page of `recommend`, without building the page."""
+    history, weighted_history = _histories(view, reader)
     return choose(
-        view, select(view, options, reader.profile, history).works, _personal(view, reader, weighted_history), options
+        view,
+        select(view, options, reader.profile, history).works,
+        _personal_ordering(view, reader, weighted_history),
+        options,
     )
 
 
 def recommend_from(view: View, book_ids: Sequence[str], options: ListOptions) -> Recommendations:
+    """Recommends to an anonymous reader whose whole history is the given books."""
     rows = {book_id: view.with_model().catalogue.find(book_id) for book_id in book_ids}
     if unknown := [book_id for book_id, row in rows.items() if row is None]:
         raise InvalidError(f"Not in the catalogue: {quoted(unknown)}.")
@@ -72,24 +71,19 @@ def recommend_from(view: View, book_ids: Sequence[str], options: ListOptions) ->
 
 
 def similar(view: View, book_id: str, user_id: str | None, reader: Reader, options: ListOptions) -> Page:
+    """Recommends from this book alone. The reader's profile and history only filter the list."""
     work = view.with_model().catalogue.work_of[view.catalogue.row_of(book_id)]
     selection = select(view, options, reader.profile, view.catalogue.by_work(reader.history))
     selection.works[work] = False
     weighted_history = WeightedHistory(np.array([work], np.int32), np.ones(1, np.float32))
-    return make_page(
-        view,
-        selection,
-        _personal(view, NOBODY, weighted_history),
-        weighted_history,
-        options,
-        f"like {book_id!r} {user_id!r}",
-    )
+    ordering = _personal_ordering(view, NOBODY, weighted_history)
+    return make_page(view, selection, ordering, weighted_history, options, f"like {book_id!r} {user_id!r}")
 
 
 def top(view: View, order: TopOrder, user_id: str | None, reader: Reader, options: ListOptions) -> Page:
     if (scores := view.top_scores.get((order, view.fewest_ratings))) is None:
         scores = view.top_scores[order, view.fewest_ratings] = _top_scores(view, order)
-    history, weighted_history = _read(view, reader)
+    history, weighted_history = _histories(view, reader)
     selection = select(view, options, reader.profile, history)
     return make_page(
         view, selection, partial(best_allowed, scores), weighted_history, options, f"top {order} {user_id!r}"
@@ -97,28 +91,29 @@ def top(view: View, order: TopOrder, user_id: str | None, reader: Reader, option
 
 
 def search(view: View, user_id: str | None, reader: Reader, options: ListOptions) -> Page:
-    """With no words, the catalogue by popularity. It needs no model."""
-    history, weighted_history = _read(view, reader)
+    """Ranks works by relevance to the query, or by popularity if there is no query. It works without a model."""
+    history, weighted_history = _histories(view, reader)
     selection = select(view, options, reader.profile, history)
     scores = np.zeros(len(selection.works), np.float32)
     if view.loaded:
         scores += view.scorer.log_popularity / 20
     if selection.relevance is not None:
         scores += selection.relevance
-        # Of equal matches, the title that is the query and little else comes first.
-        asked = len(words(options.q or ""))
+        # Among equal matches, prefer the title with the fewest words beyond the query.
+        query_length = len(words(options.q or ""))
         for work in top_k(scores, _SEARCH_SHORTLIST, selection.works).tolist():
             title = words((view.catalogue.books[work].title or "").partition(" (")[0])
-            scores[work] += asked / max(len(title), asked)
+            scores[work] += query_length / max(len(title), query_length)
     return make_page(view, selection, partial(best_allowed, scores), weighted_history, options, f"search {user_id!r}")
 
 
-def _read(view: View, reader: Reader) -> tuple[Interactions, WeightedHistory]:
+def _histories(view: View, reader: Reader) -> tuple[Interactions, WeightedHistory]:
+    """Returns the reader's history by work, and their weighted history, which is empty if no model is loaded."""
     history = view.catalogue.by_work(reader.history)
     return history, view.loaded.trained.weigh(history, reader.key) if view.loaded else _NO_HISTORY
 
 
-def _personal(view: View, reader: Reader, weighted_history: WeightedHistory) -> Ordering:
+def _personal_ordering(view: View, reader: Reader, weighted_history: WeightedHistory) -> Ordering:
     genres = reader.profile.favourite_genres
     favoured = view.catalogue.works_with("genre", map(label, genres)) if genres else None
     return lambda allowed, count: view.scorer.recommend(
@@ -133,7 +128,7 @@ def _top_scores(view: View, order: TopOrder) -> Floats:
     scores: Floats = np.log2(view.model.recent_reads(time.time()) + 1e-300)
     if order == "popularity":
         return scores
-    # A book with a handful of ratings follows all that have enough, and one with none follows by popularity.
+    # Books with enough ratings come first, then those with only a few, then unrated ones by trending score.
     summaries = view.model.live_scores.summaries[: len(scores)]
     rated = summaries["quality"] - 5 * (summaries["count"] < _RATINGS_TO_LEAD)
     return np.where(summaries["count"] >= view.fewest_ratings, rated, scores / 1000 - 6)

@@ -1,4 +1,4 @@
-"""Turns a ranking of the selected works into one page of an answer."""
+"""Turns a ranking of the selected works into one page of a response."""
 
 import struct
 from collections import Counter
@@ -20,7 +20,7 @@ from fairshelf_model.recommender.feedback import WeightedHistory
 from fairshelf_model.recommender.scorer import Ranking
 
 Ordering = Callable[[Mask, int], Ranking]
-"""The best so many of the allowed works."""
+"""A function that takes a mask of allowed works and a count, and returns that many of the best."""
 
 DEPTH = 1000
 _SCORE_STEPS = 10_000
@@ -46,6 +46,7 @@ class Page(TypedDict):
 
 
 def choose(view: View, allowed: Mask, ordering: Ordering, options: ListOptions) -> Ranking:
+    """Returns the best `options.n` allowed works, with at most `options.max_per_author` by any one author."""
     if options.max_per_author is None:
         return ordering(allowed, options.n)
     catalogue, allowed, counts, chosen = view.catalogue, allowed.copy(), Counter[str](), dict[int, float]()
@@ -65,7 +66,7 @@ def choose(view: View, allowed: Mask, ordering: Ordering, options: ListOptions) 
 
 
 def _filters_as_text(options: ListOptions) -> str:
-    """Empty if none differs from its default."""
+    """Serialises the filters that differ from their defaults. The text is empty if none does."""
     given = _FILTERS & options.model_fields_set
     return options.model_dump_json(include=given, exclude_defaults=True).strip("{}") if given else ""
 
@@ -78,7 +79,10 @@ def make_page(
     options: ListOptions,
     subject: str,
 ) -> Page:
-    """`subject` names the list and its reader, and binds the cursor."""
+    """Builds the next page, skipping the books that the cursor lists as already served.
+
+    `subject` identifies the list and its reader, so that a cursor works only for the list that it came from.
+    """
     catalogue, allowed = view.catalogue, selection.works
     context = subject + _filters_as_text(options)
     served = cursors.decode(options.cursor, context, 4) if options.cursor else b""
@@ -88,8 +92,8 @@ def make_page(
     ranking = choose(view, allowed, ordering, options)
     allowed[ranking.books] = False
 
-    named = catalogue.name(ranking.books, selection.editions)
-    ratings: Iterable[tuple[float, int]] = repeat((0, 0), len(named))
+    shown = catalogue.name(ranking.books, selection.editions)
+    ratings: Iterable[tuple[float, int]] = repeat((0, 0), len(shown))
     if view.loaded:
         stars, counts = view.loaded.live_scores.stars_and_counts(ranking.books)
         ratings = zip(stars.tolist(), counts.tolist(), strict=True)
@@ -105,15 +109,15 @@ def make_page(
             "debiased_rating": quality if count >= fewest else None,
             "rating_count": count if count >= fewest else 0,
         }
-        for book, score, (quality, count) in zip(named, ranking.scores.tolist(), ratings, strict=True)
+        for book, score, (quality, count) in zip(shown, ranking.scores.tolist(), ratings, strict=True)
     ]
     if options.explain:
         for item, reasons in zip(items, reasons_for(view, weighted_history, ranking.books), strict=True):
             item["reasons"] = reasons
 
-    served += struct.pack(f"<{len(named)}I", *[book.key for book in named])
-    goes_on = len(served) < 4 * DEPTH and len(items) > 0 and allowed[allowed.argmax()]
+    served += struct.pack(f"<{len(shown)}I", *[book.key for book in shown])
+    has_more = len(served) < 4 * DEPTH and len(items) > 0 and allowed[allowed.argmax()]
     notice = None
     if len(items) < options.n and selection.of_unknown_age is not None and (withheld := selection.of_unknown_age.sum()):
         notice = f"The list is short: books of unknown age ({withheld:,}) were left out. See allow_unknown_age."
-    return {"items": items, "next_cursor": cursors.encode(served, context) if goes_on else None, "notice": notice}
+    return {"items": items, "next_cursor": cursors.encode(served, context) if has_more else None, "notice": notice}

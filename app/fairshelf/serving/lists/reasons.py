@@ -1,4 +1,4 @@
-"""Why a book is on a list, from the paths that put it there. Only the reader's own liked books are named."""
+"""Explains why a book is on a list, from its links to the reader's history. Only books that they liked are named."""
 
 from typing import Literal
 
@@ -15,7 +15,7 @@ ReasonKind = Literal["same_series", "same_author", "often_read_with", "same_genr
 
 _OWN_BOOKS = 200
 _OFTEN = 2.9
-"""In readers. Fewer would be no pattern, and could show what one other person has read."""
+"""The fewest readers behind a reason. Fewer would be no pattern, and could reveal what one other person has read."""
 
 
 class Reason(TypedDict):
@@ -28,7 +28,7 @@ def reasons_for(view: View, weighted_history: WeightedHistory, works: Ints) -> l
     catalogue, scorer = view.catalogue, view.scorer
     liked = np.flatnonzero(weighted_history.weights > LIKED)[-_OWN_BOOKS:]
     own = weighted_history.books[liked[np.argsort(weighted_history.weights[liked], kind="stable")]]
-    # The best liked come last, and so stand for each name.
+    # The books are in rising order of feedback weight, so each dictionary keeps the best-liked book for a name.
     own_books = [catalogue.books[row] for row in own.tolist()]
     by_series = {label(book.series): book for book in own_books if book.series}
     by_author = {label(name): book for book in own_books for name in book.authors}

@@ -1,1 +1,1 @@
-"""What a server answers from, and how it follows the store."""
+"""The view that a server answers from, and the follower that keeps it in step with the store."""

@@ -1,4 +1,4 @@
-"""Keeps a server's catalogue, book scores and model in step with the store."""
+"""Keeps a server's catalogue, live scores and model in step with the store."""
 
 import gc
 import logging
@@ -25,12 +25,14 @@ _SECONDS_BETWEEN_LOOKS = 0.2
 _SECONDS_BEFORE_RETRY = 5
 _SECONDS_FOR_LOADING = 30
 _SECONDS_OF_VIEW = 60
-"""Popularity fades even while nothing changes."""
+"""A view is rebuilt at this age even if nothing has changed, because its cached trending scores decay with time."""
 
 log = logging.getLogger(__name__)
 
 
 class StoreFollower:
+    """Polls the store, and replaces `view` when the data or the active model changes."""
+
     def __init__(self, database: Database, bundles: Bundles) -> None:
         self._database, self._bundles = database, bundles
         self.view = View(-1, Catalogue(), None)
@@ -39,15 +41,16 @@ class StoreFollower:
         self._retry_at: dict[str, float] = {}
         self._why_no_model = NO_MODEL
 
-    def follow_data(self, newcomer: LiveModel | None = None) -> None:
+    def follow_data(self, new_model: LiveModel | None = None) -> None:
+        """Applies the store's latest changes to the view, switching to `new_model` if one is given."""
         with self._following, self._database.snapshot() as connection:
             now, view, state = time.monotonic(), self.view, read_state(connection)
             change = state.change
             is_current = change == view.change and time.monotonic() - view.made_at < _SECONDS_OF_VIEW
-            if is_current and view.loaded and not newcomer:
+            if is_current and view.loaded and not new_model:
                 self.view = replace(view, checked_at=now)
                 return
-            model, catalogue = newcomer or view.loaded, view.catalogue
+            model, catalogue = new_model or view.loaded, view.catalogue
             changed_books = cache(partial(books.changed_since, connection))
             if change > view.change:
                 catalogue = catalogue.updated(changed_books(view.change), state.has_catalogue)
@@ -60,12 +63,12 @@ class StoreFollower:
                         batch, catalogue.by_work(histories.of_readers(connection, batch.tolist())), len(catalogue.books)
                     )
                 model = replace(model, change=change)
-            if model and (newcomer or catalogue is not view.catalogue):
+            if model and (new_model or catalogue is not view.catalogue):
                 model = model.with_works(catalogue.work_of)
             self.view = View(change, catalogue, model, self._why_no_model, checked_at=now)
 
     def follow_model(self) -> None:
-        """Loads a newly active model beside the old one, which serves on if the new one is damaged."""
+        """Loads a newly activated model while the old one serves. If the new one is damaged, the old one stays."""
         if not self._loading.acquire(timeout=_SECONDS_FOR_LOADING):
             raise UnavailableError("This server is still loading a model. Try again shortly.")
         try:
@@ -97,8 +100,8 @@ class StoreFollower:
         log.info("Serving model %s", version)
 
     def catch_up(self) -> None:
-        """At the start, the catalogue and the model load side by side."""
-        # A large catalogue is millions of objects that stay, and each pass of the cycle collector would read them all.
+        """Loads the catalogue and the model in parallel, at startup."""
+        # A large catalogue is millions of long-lived objects, and each garbage collection would scan them all.
         gc.disable()
         try:
             with ThreadPoolExecutor(1) as background:
@@ -111,9 +114,9 @@ class StoreFollower:
 
     @contextmanager
     def following(self) -> Iterator[None]:
-        """Catches up, then keeps up in two threads, so that loading a model never delays a rating."""
+        """Catches up, then polls for data and models in separate threads, so that loading never delays a rating."""
         self.catch_up()
-        # Catching up with a large store takes longer than a view is trusted.
+        # Catching up with a large store can take longer than SECONDS_OF_TRUST, so refresh the view.
         self.follow_data()
         stop = threading.Event()
         threads = [
@@ -130,7 +133,7 @@ class StoreFollower:
 
 
 def current_view(settings: Settings, database: Database, needs_model: bool) -> View:
-    """For a command, which reads the store once and does not follow it."""
+    """Returns a view that never expires, for a command that reads the store once and does not follow it."""
     live = StoreFollower(database, Bundles(settings))
     if needs_model:
         live.catch_up()

@@ -25,9 +25,11 @@ from fairshelf_model.warm_up import warm_up
 
 @dataclass(frozen=True)
 class LiveModel:
+    """A trained model with the parts that change between trainings: folded-in books, live scores and trending."""
+
     version: str
     change: int
-    """The last change to the store that it reflects."""
+    """The number of the last change to the store that this model reflects."""
     trained: Model
     recommender: FoldIn
     rare: RareBooks
@@ -52,6 +54,7 @@ class LiveModel:
         return cls(version, change, trained, recommender, rare, scorer, *live)
 
     def with_books(self, changed: Sequence[Book], book_count: int) -> Self:
+        """Returns the model with new and edited books folded in."""
         if not changed:
             return self
         self.live_scores.make_room(book_count)
@@ -59,16 +62,16 @@ class LiveModel:
         return replace(self, recommender=self.recommender.with_books(keys, links_of(changed, book_count)))
 
     def with_works(self, work_of: Ints) -> Self:
-        """Makes the scorer for a catalogue whose books have all been taken in."""
+        """Returns the model with a scorer for this grouping of editions. `with_books` must have seen every book."""
         return replace(
             self, scorer=WorkScorer(PrivateScorer(self.recommender, self.rare), work_of, self.trained.most_read)
         )
 
     def recent_reads(self, now: float) -> Floats:
-        """Each work's recent reads."""
+        """Returns each work's trending score: its reads, decayed by age."""
         return self.trending.at(now, self.scorer.work_of_row)
 
     def recount(self, readers: Ints, interactions: Interactions, book_count: int) -> None:
-        """Takes in all that these readers now have, by work. Doing so twice does no harm."""
+        """Updates the live scores and trending from these readers' whole histories, by work. It is idempotent."""
         self.live_scores.recount(readers, interactions.ratings())
         self.trending.recount(readers, interactions, book_count)

@@ -19,26 +19,27 @@ NO_MODEL = "No model has been trained yet. Run `fairshelf train`, or POST /admin
 
 @dataclass(frozen=True)
 class View:
-    """What one request answers from. It is swapped whole, so its parts always fit each other."""
+    """The catalogue and model for a request. A view is replaced whole, so its parts always match each other."""
 
     change: int
     catalogue: Catalogue
     loaded: LiveModel | None
     why_no_model: str = NO_MODEL
     top_scores: dict[tuple[str, int], Floats] = field(default_factory=dict)
-    """The scores behind `/books/top`, made when first asked for."""
+    """A cache of the scores for `/books/top`, filled on first use."""
     made_at: float = field(default_factory=time.monotonic)
     checked_at: float = math.inf
     """When the store was last seen to hold nothing newer. A command's view is of one moment, and never expires."""
     fewest_ratings: int = 1
-    """A book with fewer is shown as unrated."""
+    """A book with fewer ratings than this is shown as unrated."""
 
     @cached_property
     def public(self) -> "View":
-        """For the public key. With one or two ratings, a score or a histogram would tell what one person said."""
+        """The view for the public key, which hides scores based on one or two ratings, to keep those private."""
         return replace(self, fewest_ratings=FEWEST_READERS)
 
     def check_current(self) -> None:
+        """Raises if the store was last checked too long ago for a child's list to be safe."""
         if time.monotonic() - self.checked_at > SECONDS_OF_TRUST:
             raise UnavailableError(
                 f"This server has not heard from the database for {SECONDS_OF_TRUST} seconds, and a book may have been "
@@ -56,6 +57,6 @@ class View:
         return self.model.scorer
 
     def with_model(self) -> Self:
-        """So that a server with no model says so before it says anything else."""
+        """Returns this view, or raises if no model is loaded. Call it first, so that this error precedes any other."""
         _ = self.model
         return self

@@ -1,4 +1,4 @@
-"""Scores today's works with a model that was trained before some of them were merged or split."""
+"""Scores the current works with a model that was trained before some of them were merged or split."""
 
 from functools import cached_property
 
@@ -12,10 +12,11 @@ from fairshelf_model.recommender.scorer import Ranking
 
 
 class WorkScorer:
-    """The model knows a work by the row of the edition that led it at training.
+    """Wraps a scorer, translating between the catalogue's works and the model's rows.
 
-    What was learned there belongs to the edition that was read most, and goes with it to whichever work holds it now.
-    A work that holds several such rows is scored by the most popular.
+    The model knows a work by the row of its lead edition at training time. What that row learned belongs to the work's
+    most-read edition, and follows that edition into whichever work holds it now. A work that holds several such rows is
+    scored by the most popular one.
     """
 
     def __init__(self, scorer: PrivateScorer, work_of: Ints, most_read: MostRead) -> None:
@@ -37,19 +38,17 @@ class WorkScorer:
         return np.log1p(self.popularity)
 
     def recommend(
-        self, weighted_history: WeightedHistory, allowed: Mask, count: int, favoured: Mask | None, is_named: bool
+        self, history: WeightedHistory, allowed: Mask, count: int, favoured: Mask | None, is_named: bool
     ) -> Ranking:
         if not len(self._moved):
-            return self._scorer.recommend(weighted_history, allowed, count, favoured, is_named)
-        weighted_history, favoured = (
-            weighted_history._replace(books=self._row_of[weighted_history.books]),
-            None if favoured is None else self._by_row(favoured),
-        )
-        ranking = self._scorer.recommend(weighted_history, self._by_row(allowed), count, favoured, is_named)
+            return self._scorer.recommend(history, allowed, count, favoured, is_named)
+        history = history._replace(books=self._row_of[history.books])
+        favoured = None if favoured is None else self._by_row(favoured)
+        ranking = self._scorer.recommend(history, self._by_row(allowed), count, favoured, is_named)
         return Ranking(self.work_of_row[ranking.books], ranking.scores)
 
     def read_together(self, own: Ints, works: Ints, least_readers: float) -> Ints:
-        """For each work, the one of `own` that it is most read with, if enough people read both, or -1."""
+        """Returns, for each work, the work in `own` most often read with it, or -1 if too few people read both."""
         rows = self._scorer.full.read_together(self._row_of[own], self._row_of[works], least_readers)
         return np.where(rows < 0, -1, self.work_of_row[rows])
 
