@@ -1,1 +1,1 @@
-"""The Fairshelf models: arrays in, arrays out."""
+"""The recommender and the rating model. Both take arrays and return arrays."""

@@ -11,7 +11,7 @@ Mask = NDArray[np.bool_]
 
 
 class Csr(NamedTuple):
-    """A sparse matrix by rows, as plain arrays that Numba can take and a bundle can hold."""
+    """A CSR matrix held as plain arrays, which Numba can take and a bundle can store."""
 
     offsets: Ints
     columns: Ints
@@ -19,7 +19,7 @@ class Csr(NamedTuple):
 
     @classmethod
     def of(cls, matrix: Any) -> Self:
-        """From a SciPy CSR matrix, in the one set of types that the kernels are compiled for."""
+        """Converts a SciPy CSR matrix to the dtypes that the kernels are compiled for."""
         return cls(
             matrix.indptr.astype(np.int64),
             matrix.indices.astype(np.int32),
@@ -28,12 +28,12 @@ class Csr(NamedTuple):
 
 
 def offsets_of(sizes: Ints) -> Ints:
-    """Where each of a run of groups starts, and where the last one ends."""
+    """Returns the start of each consecutive group, followed by the end of the last."""
     return np.concatenate(([0], np.cumsum(sizes)), dtype=np.int64)
 
 
 def spans(starts: Ints, sizes: Ints) -> Ints:
-    """The positions `start .. start + size` of every span, end to end."""
+    """Returns the ranges `start .. start + size`, concatenated."""
     offsets = offsets_of(sizes)
     return np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], sizes)
 
@@ -43,7 +43,7 @@ def sum_by(groups: Ints, values: Floats | Mask, count: int) -> Floats:
 
 
 def rank_within(groups: Ints, keys: Floats | Ints) -> Ints:
-    """Each element's place in its group, by ascending key."""
+    """Returns each element's rank within its group, by ascending key."""
     order = np.lexsort((keys, groups))
     ranks = np.empty(len(groups), np.int64)
     ranks[order] = np.arange(len(groups)) - offsets_of(np.bincount(groups))[groups[order]]
@@ -51,7 +51,7 @@ def rank_within(groups: Ints, keys: Floats | Ints) -> Ints:
 
 
 def unit(vectors: Floats) -> Floats:
-    """Scaled to length one along the last axis; a zero vector stays zero."""
+    """Scales vectors to length one along the last axis. A zero vector stays zero."""
     lengths = np.sqrt((vectors * vectors).sum(-1, keepdims=True))
     scaled: Floats = vectors / np.maximum(lengths, 1e-12)
     return scaled

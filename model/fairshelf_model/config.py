@@ -15,11 +15,11 @@ class Frozen(BaseModel):
 
 
 class NetworkConfig(Frozen):
-    """The shape of BIKAGCN."""
+    """The architecture of BIKAGCN."""
 
     dimensions: int = Field(128, ge=4, le=512)
     most_weights: int = Field(64_000_000, ge=1_000_000)
-    """About the most numbers in the table of books. A larger catalogue gets fewer dimensions, down to 32."""
+    """The approximate cap on weights in the book table. A larger catalogue gets fewer dimensions, down to 32."""
     layers: int = Field(1, ge=0, le=4)
     layer_weights: Literal["harmonic", "equal"] = "equal"
     readers: Literal["history", "table"] = "history"
@@ -27,7 +27,7 @@ class NetworkConfig(Frozen):
     damping: float = Field(0.25, ge=0, le=1)
     """The power of a book's degree in eq. 2."""
     neighbours: int = Field(32, ge=0, le=64)
-    """K. Zero leaves the knowledge graph out."""
+    """The number of entities sampled for each book, K in the paper. Zero leaves the knowledge graph out."""
     sampling: Literal["rarest", "uniform"] = "rarest"
     graph_weight: float = Field(2.0, gt=0, le=10)
     attention: Attention = "none"
@@ -40,7 +40,7 @@ class NetworkConfig(Frozen):
         return self
 
     def weight_of(self, layer: int) -> float:
-        """Alpha in eq. 12."""
+        """Returns the layer's weight, alpha in eq. 12."""
         return 1 / (1 + (layer if self.layer_weights == "harmonic" else self.layers))
 
     @property
@@ -55,15 +55,16 @@ class RecommenderConfig(Frozen):
     loss: Literal["softmax", "bpr"] = "softmax"
     learning_rate: float = Field(0.003, gt=0, le=1)
     initial_spread: float | None = Field(0.01, gt=0, le=1)
-    """The standard deviation of the first embeddings; None is Xavier."""
+    """The standard deviation of the initial embeddings. None selects Xavier initialisation."""
     l2: float = Field(0.0, ge=0, le=1)
     batch: int = Field(4096, ge=16, le=65_536)
     """The least number of readers in a softmax step, or of pairs in a BPR step."""
     negatives: int = Field(1024, ge=16, le=16_384)
     hidden_share: float = Field(0.4, gt=0, lt=1)
     temperature: float = Field(0.22, ge=0.02, le=2)
-    """Where the softmax starts; training sharpens it while validation gains."""
+    """The initial softmax temperature. Training lowers it while validation improves."""
     max_rounds: int = Field(40, ge=1, le=1000)
+    """The maximum number of epochs."""
     ranker: bool = True
 
     @model_validator(mode="after")
@@ -85,6 +86,7 @@ class TrainingConfig(Frozen):
     ratings: RatingConfig = RatingConfig()
 
     def sized_for(self, book_count: int) -> "TrainingConfig":
+        """Returns this config with the dimensions reduced to fit `most_weights`."""
         network = self.recommender.network
         fitting = max(round(network.most_weights / book_count / 16) * 16, 32)
         network = network.model_copy(update={"dimensions": min(network.dimensions, fitting)})
@@ -92,7 +94,7 @@ class TrainingConfig(Frozen):
 
 
 def configure(preset: Preset, overrides: Mapping[str, Any]) -> TrainingConfig:
-    """A preset with some of its values replaced, at any depth."""
+    """Returns a preset with some of its values overridden, at any depth."""
 
     def merged(base: Any, changes: Any) -> Any:
         if not (isinstance(base, dict) and isinstance(changes, Mapping)):

@@ -14,7 +14,7 @@ class RecommenderConstants(Frozen):
     """How many candidates the ranker scores."""
     latest_likes: int = 500
     latest_dislikes: int = 200
-    """A list draws on only so many of the reader's books."""
+    """A list uses at most this many of the reader's latest liked and disliked books."""
     aversion: float = 4.0
     """How far a disliked book lowers the scores of the books near it."""
     favourite_boost: float = 20.0
@@ -23,43 +23,46 @@ class RecommenderConstants(Frozen):
     close_tie: float = 0.1
     """A book added since training gains `new_book_credit * log(1 + graph_narrow / close_tie)`."""
     share_damping: float = 5.0
-    """`co_read_share` is the readers of both books, over the popularity of the first plus this."""
+    """`co_read_share` is the number of readers of both books, divided by the first's popularity plus this."""
     degree_damping: float = 0.35
-    """A book weighs each of its entities by the entity's number of books to minus this power."""
+    """An entity's weight for a book is `degree ** -degree_damping`, where the degree is its number of books."""
     usual_loyalty: float = 0.1
-    """The prior share of an entity's reads that are a return to it."""
+    """The prior for loyalty: the share of an entity's reads made by readers who had read it before."""
 
 
 class VoteConstants(NamedTuple):
     """How much a reader's ratings count. It is a tuple so that a Numba kernel can take it."""
 
     spread_prior_ratings: float = 20.0
-    """The library's usual noise weighs as much as so many of the reader's own ratings."""
+    """The weight, in ratings, of the library's noise variance as a prior for a reader's own."""
     most_precision: float = 1.4
-    """However steady a reader seems, they count for at most this many ordinary ones."""
+    """The cap on a reader's precision, as a multiple of an ordinary reader's."""
     ratings_to_half_trust: float = 0.25
 
 
 class BookScoreConstants(Frozen):
     seasoned_prior_votes: float = 30.0
-    """The library's usual histogram weighs as much as so many seasoned raters."""
+    """The weight, in votes, of the library's usual histogram as a prior for a book's seasoned raters."""
     tolerated_excess: float = 1.3
     tolerated_deviations: float = 2.0
-    """A count of one star is capped at this multiple of what is expected, plus so many standard deviations."""
+    """A star value's count is capped at `tolerated_excess` times its expectation, plus this many deviations."""
     capping_passes: int = 3
     misfit_variance: float = 0.02**2
-    """The ends of the scale keep bias from being quite additive, and no count of ratings removes that error."""
+    """The variance added to every interval.
+
+    Bias is not quite additive at the ends of the scale, and no number of ratings removes that error.
+    """
 
 
 class TrendingConstants(Frozen):
     half_life: float = 30.0 * 86_400
-    """In seconds."""
+    """The half-life of a read's weight, in seconds."""
     undated_weight: float = 0.05
     """An undated read counts as one of about four months ago."""
 
 
 FEWEST_READERS = 3
-"""What fewer people did could be traced to one of them. This one holds for every bundle, however old."""
+"""The privacy threshold: what fewer readers did could be traced to one. It applies to every bundle, however old."""
 RECOMMENDER = RecommenderConstants()
 RECORD_BANDS = (5, 15, 50)
-"""A rater's band is how many of these counts of ratings they have reached. The last band is the seasoned one."""
+"""The rating counts at which a rater enters the next band. Raters in the last band are called seasoned."""

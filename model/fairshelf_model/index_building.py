@@ -1,4 +1,4 @@
-"""Builds a model's index, tried on the library's own readers."""
+"""Builds a model's FAISS index, tuning its recall on queries from the library's own readers."""
 
 import numpy as np
 

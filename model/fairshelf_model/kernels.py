@@ -9,7 +9,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 
 def kernel(**options: Any) -> Callable[[F], F]:
-    """Like `numba.njit`, with the machine code kept on disk wherever a folder can be written."""
+    """Works like `numba.njit`, and caches the machine code on disk if a folder is writable."""
 
     def compile_lazily(function: F) -> F:
         try:

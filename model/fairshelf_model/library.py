@@ -1,4 +1,4 @@
-"""What the models learn from. Books and readers are rows here; their ids stay in the service."""
+"""The models' training data. Books and readers are row numbers here; their ids stay in the service."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
@@ -10,11 +10,11 @@ import numpy as np
 from fairshelf_model.arrays import Floats, Ints, Mask
 
 Progress = Callable[[str, float], None]
-"""Told the name of the current stage, and how much of the whole is done, from 0 to 1."""
+"""A callback that takes the current stage's name and the share of the whole job done, from 0 to 1."""
 
 
 class Kind(IntEnum):
-    """Ordered by strength: of two events at the same moment, the stronger stands."""
+    """The kind of an interaction, in order of strength. Of two events at the same moment, the stronger wins."""
 
     VIEW = 0
     WANT = 1
@@ -24,7 +24,7 @@ class Kind(IntEnum):
 
 @dataclass(frozen=True)
 class Ratings:
-    """At most one entry for a reader and a book, ordered by reader."""
+    """Ratings as parallel arrays, ordered by reader, with at most one entry for a reader and a book."""
 
     readers: Ints
     books: Ints
@@ -41,7 +41,7 @@ class Ratings:
         return cls(*map(np.concatenate, zip(*(vars(piece).values() for piece in pieces), strict=True)))
 
     def pairs(self) -> Ints:
-        """One number for each reader and book."""
+        """Returns an integer key for each (reader, book) pair."""
         pairs: Ints = self.readers.astype(np.int64) << 32 | self.books
         return pairs
 
@@ -52,7 +52,7 @@ class Ratings:
 
 @dataclass(frozen=True)
 class Interactions(Ratings):
-    """Each reader's are oldest first. `stars` is NaN where there is no rating."""
+    """Interactions of every kind, oldest first for each reader. `stars` is NaN where there is no rating."""
 
     kinds: Ints
     times: Floats
@@ -60,7 +60,7 @@ class Interactions(Ratings):
     rated_times: Floats
 
     def had(self) -> Ints:
-        """The books that no list should offer again. One that was only viewed may still be."""
+        """Returns the books that a list must exclude: all except those that were only viewed."""
         return self.books.compress(self.kinds != Kind.VIEW.value)
 
     def ratings(self) -> Ratings:
@@ -79,7 +79,7 @@ class KnowledgeGraph:
     entity_keys: Ints
     """A sorted hash of each entity's name, by which a book added later finds its entities."""
     imported: Mask
-    """Which entities came from imported triples, and so outlast an edit of a book."""
+    """Marks the entities from imported triples, whose links survive an edit of the book."""
 
     @property
     def entity_count(self) -> int:
@@ -101,14 +101,14 @@ class KnowledgeGraph:
         )
 
     def shared(self) -> Self:
-        """Without the entities of a single book, which connect nothing."""
+        """Returns the graph without the entities that have only one book, since they connect nothing."""
         links = self[self.entity_sizes()[self.entities] > 1]
         kept, entities = np.unique(links.entities, return_inverse=True)
         return replace(links, entities=entities, entity_keys=self.entity_keys[kept], imported=self.imported[kept])
 
 
 class Loans(NamedTuple):
-    """Reads by nobody in particular."""
+    """Anonymous reads, which belong to no reader."""
 
     books: Ints = np.zeros(0, np.int32)
     times: Floats = np.zeros(0)
@@ -127,9 +127,9 @@ class Library:
     reader_count: int
     interactions: Interactions
     graph: KnowledgeGraph
-    """What makes books alike to a reader."""
+    """The recommender's knowledge graph."""
     traits: KnowledgeGraph
-    """The graph and more, such as title words: what hints at how a book will be rated."""
+    """The rating model's graph: `graph` plus other predictors of a book's rating, such as title words."""
     anonymous: Loans = field(default_factory=Loans)
     most_read: MostRead = field(default_factory=MostRead)
 

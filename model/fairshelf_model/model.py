@@ -1,4 +1,4 @@
-"""Both models together, as training leaves them and a bundle holds them."""
+"""The trained recommender and rating model, as a bundle stores them."""
 
 from dataclasses import dataclass
 
@@ -22,7 +22,7 @@ class Model:
     most_read: MostRead
 
     def weigh(self, history: Interactions, reader: int | None) -> WeightedHistory:
-        """One reader's books, with each rating read against that reader's bias."""
+        """Returns one reader's weighted history, with each rating corrected for that reader's bias."""
         return WeightedHistory(
             history.books, feedback_weights(history, self.ratings.reader(history).bias, self.feedback), reader
         )

@@ -1,4 +1,4 @@
-"""The rows that a live model has counted for the readers who changed after training."""
+"""Tracks which rows a live model has counted for readers whose data changed after training."""
 
 import numpy as np
 
@@ -21,7 +21,7 @@ class Overlay:
         self._merged = self._recent = _Layer(trained.readers[:0], trained[:0])
 
     def exchange(self, readers: Ints, rows: Ratings) -> Ratings:
-        """Keeps `rows` as all that these readers now have, and returns what they had before, by reader."""
+        """Replaces all of these readers' rows with `rows`, and returns their previous rows, ordered by reader."""
         pieces, missing = [], readers
         for layer in (self._recent, self._merged):
             found = _among(missing, layer.readers)
@@ -38,10 +38,11 @@ class Overlay:
 
 class _Layer:
     def __init__(self, readers: Ints, rows: Ratings) -> None:
-        """`readers` ascend, and include those who have no rows left."""
+        """`readers` must be sorted, and includes readers who have no rows left."""
         self.readers, self.rows = readers, rows
 
     def under(self, newer: "_Layer") -> "_Layer":
+        """Returns the two layers merged. `newer` wins for a reader who is in both."""
         kept = self.rows[~_among(self.rows.readers, newer.readers)]
         places = kept.readers.searchsorted(newer.rows.readers)
         columns = zip(vars(kept).values(), vars(newer.rows).values(), strict=True)

@@ -13,13 +13,13 @@ from fairshelf_model.arrays import Floats, Ints, offsets_of
 
 
 def use_best_device() -> None:
-    """For the tensors that this thread makes from now on."""
+    """Makes the GPU, if there is one, the default device for this thread's new tensors."""
     if torch.cuda.is_available():
         torch.set_default_device("cuda")
 
 
 def tensor(array: NDArray[Any]) -> Tensor:
-    """Floats become float32 and integers int64, as torch's kernels expect."""
+    """Converts an array to a tensor. Floats become float32 and integers int64, as torch's kernels expect."""
     return torch.as_tensor(array, dtype={"f": torch.float32, "b": torch.bool}.get(array.dtype.kind, torch.int64))
 
 
@@ -28,6 +28,8 @@ def array(values: Tensor) -> Floats:
 
 
 class Bags(NamedTuple):
+    """A CSR matrix in the form that `embedding_bag` takes."""
+
     offsets: Tensor
     members: Tensor
     weights: Tensor
@@ -58,6 +60,8 @@ class _Product(torch.autograd.Function):
 
 @dataclass(frozen=True)
 class Adjacency:
+    """A weighted bipartite graph and its transpose, for passing messages in either direction."""
+
     by_row: Bags
     by_column: Bags
 
@@ -71,7 +75,7 @@ class Adjacency:
 
 
 class Edges:
-    """The fixed shape of a bipartite graph, ordered by row, to which each step gives weights."""
+    """The edges of a bipartite graph, ordered by row. Each training step gives them new weights."""
 
     def __init__(self, rows: Ints, columns: Ints, shape: tuple[int, int]) -> None:
         self._by_column = np.argsort(columns, kind="stable")

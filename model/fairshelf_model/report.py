@@ -4,7 +4,7 @@ from fairshelf_model.config import Frozen
 
 
 class RankingReport(Frozen):
-    """Figures at 20, on the held-out reads of readers whom the ranker was not fitted on.
+    """Recall and NDCG at 20, on the held-out reads of readers whom the ranker was not fitted on.
 
     They are None where the library is too small to hold any out.
     """
@@ -17,22 +17,22 @@ class RankingReport(Frozen):
     knn_recall: float | None = None
     knn_ndcg: float | None = None
     published_recall: float | None = None
-    """With the published network in place of the validation one. It has seen these reads, so it should do better."""
+    """The recall with the published network swapped in. That network has seen these reads, so it should do better."""
     standard_error: float | None = None
-    """Of the difference in recall from a baseline, whichever is larger."""
+    """The standard error of the difference in recall from a baseline: the larger of the two baselines'."""
     curve: list[float] = []
-    """The network's validation NDCG at 100 after each round."""
+    """The network's validation NDCG at 100 after each epoch."""
 
 
 class RatingReport(Frozen):
-    """Spreads are standard deviations, in stars."""
+    """The rating model's fitted figures. Spreads are standard deviations, in stars."""
 
     ratings: int
     mean: float
     rating_spread: float
     bias_spread: float
     quality_spread: float
-    """Of books around their priors."""
+    """The spread of books' quality around their priors."""
     rmse_without_taste: float | None
     rmse_with_taste: float | None
 

@@ -1,4 +1,4 @@
-"""The largest few of many values.
+"""Top-k selection kernels.
 
 Numba's kernels keep to plain loops, which compile in a fraction of the time that array expressions take.
 """
@@ -13,10 +13,10 @@ _SPARE_ROOM = 16
 
 @kernel()
 def top_k(values: Floats, count: int, allowed: Mask | None = None) -> Ints:
-    """The positions of the `count` largest values above minus infinity, in no order.
+    """Returns the positions of the `count` largest allowed values above minus infinity, unordered.
 
-    Contenders gather in a buffer, which is cut back whenever it fills. That is quicker than a heap,
-    most of whose branches a processor can't predict.
+    Values collect in a buffer, which is cut back to `count` whenever it fills. That is faster than a heap, most of
+    whose branches a processor can't predict.
     """
     room = 4 * count + _SPARE_ROOM
     positions, kept, size = np.empty(room, np.int32), np.empty(room, np.float64), 0
@@ -34,7 +34,10 @@ def top_k(values: Floats, count: int, allowed: Mask | None = None) -> Ints:
 
 @kernel()
 def _cut(positions: Ints, values: Floats, size: int, count: int) -> float:
-    """Quickselect: brings the largest `count` to the front, the earlier of equals first, and gives their least."""
+    """Moves the largest `count` values to the front by quickselect, and returns their minimum.
+
+    Ties go to the earlier position.
+    """
     low, high = 0, size - 1
     while True:
         middle = (low + high) // 2
@@ -55,7 +58,7 @@ def _cut(positions: Ints, values: Floats, size: int, count: int) -> float:
 
 @kernel()
 def sorted_top_k(books: Ints, scores: Floats, count: int) -> tuple[Ints, Floats]:
-    """The best `count` in order, with their scores. Of two that tie, the lower row comes first."""
+    """Returns the top `count` books and their scores, best first. Ties go to the lower row."""
     count = min(count, len(books))
     best, best_scores = np.empty(count + 1, np.int32), np.empty(count + 1, scores.dtype)
     for seen in range(len(books)):

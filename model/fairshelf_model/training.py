@@ -21,7 +21,7 @@ _RATINGS_SHARE_OF_TIME = 0.2
 
 
 def train_book_scores(library: Library, config: TrainingConfig, progress: Progress) -> Floats:
-    """The rating model alone."""
+    """Trains only the rating model, and returns each book's score."""
     estimator, _ = train_ratings(
         library.interactions.ratings(), library.traits, config.ratings, _seeded(config), progress
     )

@@ -1,4 +1,4 @@
-"""Numba compiles a kernel, or loads it from its cache, when it is first called. No request should wait for that."""
+"""Calls the kernels ahead of time, so that no request waits for Numba to compile or load one."""
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from fairshelf_model.recommender.scorer import Scorer, best_allowed
 
 
 def warm_up(model: Model, scorer: Scorer) -> None:
-    """With the types that requests use, since each set of types is compiled apart."""
+    """Calls the kernels with the types that requests use, since Numba compiles each signature separately."""
     allowed, book = np.ones(model.report.books, bool), np.zeros(1, np.int32)
     reads = np.full(1, Kind.READ, np.int8)
     for stars in (1, 5):

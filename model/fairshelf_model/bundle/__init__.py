@@ -1,1 +1,1 @@
-"""A trained model on disk."""
+"""Bundles: trained models stored on disk."""

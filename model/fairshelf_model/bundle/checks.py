@@ -17,7 +17,7 @@ Shapes = Iterator[tuple[str, Any, tuple[int, ...]]]
 
 
 def misfit(model: Model) -> str | None:
-    """What is wrong, if anything is."""
+    """Returns a description of the model's first inconsistency, or None if there is none."""
     recommender = model.recommender
     inputs = recommender.ranker.inputs if recommender.ranker else ()
     computable = {feature.name for feature in all_features()} - (BOOK_FEATURES.keys() - recommender.book_feature_names)

@@ -1,4 +1,4 @@
-"""A model on disk: npy arrays, one JSON tree that names them, and a manifest of checksums. No pickle."""
+"""Reads and writes bundles: npy arrays, a JSON tree that names them, and a manifest of checksums. No pickle."""
 
 import hashlib
 import json
@@ -39,7 +39,7 @@ def write_model(model: Model, folder: Path) -> None:
 
 
 def read_model(folder: Path) -> Model:
-    """Arrays are mapped copy-on-write, so processes share them until one changes a page."""
+    """Loads a model. Its arrays are mapped copy-on-write, so processes share a page until one changes it."""
 
     def load(node: dict[str, Any]) -> Any:
         if node.keys() != {"array"}:
@@ -64,13 +64,15 @@ def read_model(folder: Path) -> Model:
 
 
 def seal(folder: Path) -> str:
-    """Lists every file's checksum in the manifest, and returns the manifest's own."""
+    """Writes every file's checksum to the manifest, and returns the manifest's checksum."""
     files = {path.name: _checksum(path) for path in sorted(folder.iterdir()) if path.name != MANIFEST}
     (folder / MANIFEST).write_text(json.dumps({"format": FORMAT, "files": files}, indent=1), "utf-8")
     return _checksum(folder / MANIFEST)
 
 
 def verify(folder: Path, checksum: str) -> None:
+    """Raises `BundleError` unless the manifest matches `checksum`, its format is known and every file matches it."""
+
     def check(name: str, expected: str) -> None:
         if not (folder / name).is_file():
             raise BundleError(f"{name} is missing")

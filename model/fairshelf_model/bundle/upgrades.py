@@ -1,6 +1,6 @@
-"""Brings the tree of a bundle in an older format up to the current one, as it is read. The files never change.
+"""Upgrades an older bundle's JSON tree to the current format as it is read. The files never change.
 
-The values here are what that release used. They are written out because today's may come to differ.
+The values here are those that each format's release used. They are literals because the current ones may change.
 """
 
 from collections.abc import Callable
@@ -72,4 +72,4 @@ def _from_format_2(tree: Tree) -> None:
 
 
 UPGRADES: dict[int, Callable[[Tree], None]] = {1: _from_format_1, 2: _from_format_2}
-"""From each format to the next."""
+"""Maps each format number to the function that upgrades it to the next."""

@@ -1,4 +1,4 @@
-"""Simple recommenders to stand beside ours. Each scores every book for a reader's liked books."""
+"""Baseline recommenders. Each scores every book, given a reader's liked books."""
 
 from collections.abc import Callable
 
@@ -18,7 +18,7 @@ def popularity(matrix: InteractionMatrix) -> Baseline:
 
 
 def item_knn(matrix: InteractionMatrix) -> Baseline:
-    """Degree-normalised co-reading, with every neighbour kept."""
+    """Returns an item-kNN baseline on degree-normalised co-reading, with every neighbour kept."""
     reads = matrix.matrix().sign()
     book_sizes, reader_sizes = np.maximum(matrix.book_sizes, 1), np.maximum(matrix.reader_sizes, 1)
     readers_of = (reads * book_sizes**-0.5).T.tocsr()

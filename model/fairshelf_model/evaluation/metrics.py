@@ -1,4 +1,4 @@
-"""Measures of lists and of book scores."""
+"""Ranking metrics and their confidence intervals."""
 
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
@@ -11,7 +11,7 @@ from fairshelf_model.config import Frozen
 
 
 def ranking_quality(lists: Sequence[Ints], wanted: Sequence[Ints], depth: int) -> Floats:
-    """(readers, 2): each reader's recall and NDCG at `depth`."""
+    """Returns each reader's recall and NDCG at `depth`, with shape (readers, 2)."""
     discounts = 1 / np.log2(np.arange(depth) + 2)
     quality = np.empty((len(lists), 2))
     for row, (offered, books) in enumerate(zip(lists, wanted, strict=True)):
@@ -37,7 +37,7 @@ class Estimate(Frozen):
 
 
 def coverage(lists: Sequence[Ints], book_count: int) -> Estimate:
-    """The share of the catalogue on any list, with a jackknife interval over readers."""
+    """Returns the share of the catalogue that is on any list, with a jackknife interval over readers."""
     times_offered = np.bincount(np.concatenate(lists), minlength=book_count)
     offered_only_here = np.array([np.sum(times_offered[books] == 1) for books in lists])
     error = offered_only_here.std() * np.sqrt(len(lists) - 1) / book_count
@@ -45,14 +45,14 @@ def coverage(lists: Sequence[Ints], book_count: int) -> Estimate:
 
 
 def popularity_skew(lists: Sequence[Ints], popularity: Floats) -> Estimate:
-    """The share of a list that comes from the most read tenth of the catalogue."""
+    """Returns the mean share of a list that comes from the most read tenth of the catalogue."""
     in_head = np.zeros(len(popularity), bool)
     in_head[np.argsort(-popularity, kind="stable")[: -(-len(popularity) // 10)]] = True
     return Estimate.mean_of(np.array([in_head[books].sum() / max(len(books), 1) for books in lists]))
 
 
 def bands(counts: Ints, starts: Sequence[int]) -> Iterator[tuple[str, Mask]]:
-    """Groups such as `5-9` and `50+`, with their members; empty groups are left out."""
+    """Yields a label, such as `5-9` or `50+`, and a mask of members for each band of counts that is not empty."""
     for start, end in pairwise([*starts, np.inf]):
         if (members := (start <= counts) & (counts < end)).any():
             yield f"{start}+" if end == np.inf else str(start) if end == start + 1 else f"{start}-{end - 1}", members

@@ -1,4 +1,4 @@
-"""How good a model's lists are on held-out interactions, beside the baselines'."""
+"""Evaluates a model's lists and the baselines' on held-out interactions."""
 
 from collections.abc import Callable
 
@@ -14,7 +14,7 @@ from fairshelf_model.recommender.interaction_matrix import InteractionMatrix
 from fairshelf_model.top_k import top_k
 
 Lister = Callable[[int, Interactions, int], Ints]
-"""From a reader, their history and a length to their list."""
+"""A function that takes a reader, their history and a length, and returns their list."""
 
 _HISTORY_BANDS = (0, 1, 5, 10, 20, 50)
 
@@ -41,7 +41,7 @@ class RankingResult(Frozen):
 
 
 def wanted(held_out: Interactions) -> Interactions:
-    """What a list should have offered: books that the reader then read or wanted, and didn't dislike."""
+    """Returns the relevant interactions: books that the reader read or wanted, and didn't dislike."""
     return held_out[feedback_weights(held_out, 0) > LIKED]
 
 

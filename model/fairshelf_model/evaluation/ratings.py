@@ -1,4 +1,4 @@
-"""How good book scores are, judged by seasoned raters whom the model never saw."""
+"""Evaluates book scores against judges: very active raters whom the model never saw."""
 
 import numpy as np
 from scipy.stats import rankdata
@@ -18,12 +18,12 @@ _COUNT_BANDS = (1, 3, 6, 11, 21, 51)
 
 class ScoreQuality(Frozen):
     mse: float
-    """Centred: judges are harsher or kinder than others as a whole, which says nothing of a book."""
+    """The centred MSE. Judges may be harsher or kinder as a group, which says nothing about a book."""
     spearman: float
     rank_error: float
     """The mean distance between a book's two ranks, as a share of the list."""
     ndcg: float
-    """Of the top tenth, with a book's gain its standing by the judges, from 0 to 1."""
+    """The NDCG of the top tenth. A book's gain is its rank by the judges, scaled from 0 to 1."""
 
 
 class CountBand(Frozen):
@@ -53,7 +53,7 @@ def score_quality(scores: Floats, truth: Floats) -> ScoreQuality:
 
 
 def choose_judges(ratings: Ratings, random: np.random.Generator) -> Mask | None:
-    """The ratings of half the seasoned raters: the most active quarter. None if they judge too few books."""
+    """Marks the ratings of half of the most active quarter of raters. Returns None if they rate too few books."""
     if not len(ratings):
         return None
     records = np.bincount(ratings.readers)
@@ -88,7 +88,7 @@ def evaluate_ratings(ours: Floats, known: Ratings, judged: Ratings) -> RatingsRe
 
 
 def _verdicts(judged: Ratings, book_count: int) -> Floats:
-    """The judges' mean for each book, less their own biases as they show among themselves."""
+    """Returns the judges' mean rating of each book, less biases estimated from the judges' ratings alone."""
     sizes, records = np.maximum(np.bincount(judged.books, minlength=book_count), 1), np.bincount(judged.readers)
     bias = np.zeros(len(records))
     for _ in range(_VERDICT_PASSES):

@@ -1,1 +1,1 @@
-"""Debiased book scores and reader bias."""
+"""The rating model, which estimates debiased book scores and reader bias."""

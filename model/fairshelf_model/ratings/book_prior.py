@@ -1,4 +1,4 @@
-"""What to expect of each book before its own ratings are counted: eq. 6."""
+"""Fits each book's prior: its expected quality before its own ratings are counted (eq. 6)."""
 
 from functools import partial
 from typing import NamedTuple
@@ -17,7 +17,7 @@ _DAMPING_RATERS = 5
 _TRAIT_INPUTS = 3
 _BIAS_VARIANCE = 0.2
 _LEARNED_SHARE_OF_TASTE = 0.1
-"""From a few ratings each, the factors learn only a small part of readers' tastes."""
+"""The assumed share of taste variance that the factors capture. It is small, as readers have few ratings."""
 _MOST_KEPT_VARIANCE = 0.016
 
 
@@ -25,7 +25,7 @@ class BookPrior(NamedTuple):
     quality: Floats
     variance: Floats
     features: Floats
-    """What a book tells the network about a reader who chose it."""
+    """The book features that the bias prior pools over a reader's books."""
 
 
 def fit_book_prior(
@@ -37,14 +37,14 @@ def fit_book_prior(
     convolution: bool,
     random: np.random.Generator,
 ) -> BookPrior:
-    """The traits give a first guess, and the network corrects it from who rated the book.
+    """Predicts quality from each book's traits, and corrects that with a network that sees who rated the book.
 
-    The factors on the network's inputs only bring each near a spread of one.
+    The multipliers on the network's inputs only bring each near a standard deviation of one.
     """
     by_traits = fit_trait_prior(traits, scores.vote_mean - mean, scores.vote_precision, random)
     sizes = np.bincount(ratings.books, minlength=traits.book_count)
     rated = sizes > 0
-    reach = (np.log1p(sizes) - np.log1p(sizes[rated]).mean()) / 2
+    log_count = (np.log1p(sizes) - np.log1p(sizes[rated]).mean()) / 2
 
     of_other_books = partial(_of_other_books, ratings)
     messages = [
@@ -58,41 +58,41 @@ def fit_book_prior(
         columns = [3 * by_traits.shift, 20 * by_traits.unknown, 20 * by_traits.known]
         if convolution:
             degrees = sum_by(ratings.books, visible, len(sizes)) + _DAMPING_RATERS
-            columns += [reach, _DAMPING_RATERS / degrees]
+            columns += [log_count, _DAMPING_RATERS / degrees]
             columns += [
                 sum_by(ratings.books, visible * (sent - sent.mean()), len(sizes)) / degrees for sent in messages
             ]
         return np.column_stack(columns)
 
-    # A prior matters where raters are few, and can be checked only where they are many. So the
-    # network sees a random few of each book's raters, and is judged on the verdict of them all.
+    # A prior matters where raters are few, but can be checked only where they are many. So the network sees a random
+    # few of each book's raters, and its target is the mean vote of them all.
     visible = (
         rank_within(ratings.books, random.random(len(ratings))) < (sizes ** random.random(len(sizes)))[ratings.books]
     )
-    left = scores.vote_mean - mean - by_traits.shift
-    variance = true_variance(left, scores.vote_precision, by_traits.own_variance)
+    residuals = scores.vote_mean - mean - by_traits.shift
+    variance = true_variance(residuals, scores.vote_precision, by_traits.own_variance)
     noise, thinned, whole = (
         1 / scores.vote_precision[rated],
         inputs(visible)[rated],
         inputs(np.ones(len(ratings), bool)),
     )
-    head = fit_prior(thinned, left[rated], noise, variance, random)
+    head = fit_prior(thinned, residuals[rated], noise, variance, random)
     shift, _ = head(whole)
     # The spread is learned from the traits alone: little-rated books are too noisy to show their own.
-    spread_head = fit_prior(thinned[:, :_TRAIT_INPUTS], left[rated] - head(thinned)[0], noise, variance, random)
+    spread_head = fit_prior(thinned[:, :_TRAIT_INPUTS], residuals[rated] - head(thinned)[0], noise, variance, random)
     _, variances = spread_head(whole[:, :_TRAIT_INPUTS])
     # The network saw no unrated book, so those keep what their traits say.
     return BookPrior(
         quality=np.clip(mean + by_traits.shift + shift * rated, 1, 5),
         variance=variances,
-        features=np.column_stack([3 * by_traits.shift, reach]),
+        features=np.column_stack([3 * by_traits.shift, log_count]),
     )
 
 
 def natural_audience(
     ratings: Ratings, traits: KnowledgeGraph, vote_sums: VoteSums, taste_variance: float, random: np.random.Generator
 ) -> Floats:
-    """The part of a book's raters' apparent bias that its score keeps.
+    """Returns the part of its raters' apparent bias that each book's score keeps.
 
     Readers who keep to one genre or author and rate it highly look generous, when they may simply
     like it: only outsiders say otherwise, and they have tastes too. So the bias that a book's traits
@@ -106,9 +106,9 @@ def natural_audience(
     weights = counts / (counts + _DAMPING_RATERS)
     bias -= np.average(bias, weights=weights)
     expected = fit_trait_prior(traits, bias, precision, random).shift
-    left = weights * (bias - expected)
-    nearby = sum_by(ratings.books, _of_other_books(ratings, left), len(counts)) / (counts + _DAMPING_RATERS)
-    expected += nearby * max(nearby @ left / (nearby @ (weights * nearby) + 1e-9), 0)
+    residuals = weights * (bias - expected)
+    nearby = sum_by(ratings.books, _of_other_books(ratings, residuals), len(counts)) / (counts + _DAMPING_RATERS)
+    expected += nearby * max(nearby @ residuals / (nearby @ (weights * nearby) + 1e-9), 0)
     taste_variance = min(taste_variance / _LEARNED_SHARE_OF_TASTE, _MOST_KEPT_VARIANCE)
     share = min(taste_variance / max(float(np.average(expected**2, weights=weights)), 1e-9), 1)
     limit = 3 * taste_variance**0.5
@@ -117,7 +117,10 @@ def natural_audience(
 
 
 def _of_other_books(ratings: Ratings, values: Floats) -> Floats:
-    """For each rating, the mean over its rater's other books. The edge back is hidden, or a book would copy itself."""
+    """Returns, for each rating, the mean of `values` over its rater's other books.
+
+    The rated book is left out, or it would receive its own value.
+    """
     owners, counts = group_by_reader(ratings)
     own = values[ratings.books]
     return (sum_by(owners, own, len(counts))[owners] - own) / (counts[owners] + 1)

@@ -1,4 +1,4 @@
-"""A book's score: its prior, moved by its votes, with suspect piles counted as less than they are."""
+"""Scores a book by updating its prior with its votes, discounting suspect piles of one star value."""
 
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -19,22 +19,22 @@ class Scores(NamedTuple):
     """The weighted mean of the corrected votes; the prior where there are none."""
     vote_precision: Floats
     discounted: Floats
-    """(books, STARS): how many votes were set aside as part of a pile."""
+    """The number of votes set aside as part of a pile, with shape (books, STARS)."""
 
 
 @dataclass(frozen=True)
 class BookScoreModel:
     prior: Floats
-    """(books + 1,). The last entry stands for any book added since."""
+    """Each book's prior quality, with shape (books + 1,). The last entry is for any book added after training."""
     prior_variance: Floats
     audience: Floats
     """What the book's natural audience adds to its score; see `natural_audience`."""
     star_shares: Floats
-    """(QUALITY_GRID, STARS): how this library's raters spread their stars over a book of each quality."""
+    """The library's distribution of stars for a book of each quality, with shape (QUALITY_GRID, STARS)."""
     constants: BookScoreConstants = field(default_factory=BookScoreConstants)
 
     def score(self, books: Ints, vote_sums: VoteSums) -> Scores:
-        """`vote_sums` holds one row for each of `books`."""
+        """Returns the books' posterior scores. `vote_sums` holds one row for each of `books`."""
         rows = np.minimum(books, len(self.prior) - 1)
         prior, prior_precision = self.prior[rows], 1 / self.prior_variance[rows]
         kept = np.ones_like(vote_sums.counts)
@@ -74,7 +74,7 @@ class BookScoreModel:
 
 
 def fit_star_shares(vote_sums: VoteSums, quality: Floats) -> Floats:
-    """A smoothed histogram for each quality, which falls back on a binomial where books are few."""
+    """Returns a smoothed histogram of stars for each quality, falling back on a binomial where books are few."""
     chance = np.clip((QUALITY_GRID[:, None] - 1) / 4, 0.03, 0.97)
     binomial = np.array([1, 4, 6, 4, 1]) * chance ** np.arange(STARS) * (1 - chance) ** np.arange(STARS)[::-1]
     histograms = vote_sums.counts.sum(1)

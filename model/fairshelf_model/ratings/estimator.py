@@ -31,20 +31,20 @@ class Estimator:
     books: BookScoreModel
     taste: TasteHead | None
     counted: Ratings
-    """The ratings in the tally, so that one which changes later can be taken out again."""
+    """The ratings in the vote sums, kept so that one which changes later can be subtracted."""
     vote_sums: VoteSums
     summaries: Summaries
 
     def reader(self, ratings: Ratings) -> ReaderEstimate:
-        """From one reader's history, in which there may be no rating."""
+        """Estimates one reader's bias and noise from their history, which may hold no rating."""
         count, bias, bias_variance, noise_variance = self.raters.judge_one(ratings)
         if not count:
             bias_variance, noise_variance = self.bias_spread**2, self.raters.noise_variance
-        reach = INTERVAL_DEVIATIONS * bias_variance**0.5
-        return ReaderEstimate(count, bias, bias - reach, bias + reach, noise_variance**0.5)
+        margin = INTERVAL_DEVIATIONS * bias_variance**0.5
+        return ReaderEstimate(count, bias, bias - margin, bias + margin, noise_variance**0.5)
 
     def predict(self, ratings: Ratings, books: Ints, levels: Floats) -> Floats:
-        """The ratings that one reader would probably give; `levels` are those books' live ones."""
+        """Predicts one reader's ratings of `books`. `levels` holds the `level` of each book's live summary."""
         expected = levels + self.reader(ratings).bias
         if self.taste and len(ratings):
             residuals = self.raters.judge(ratings)[1].corrected - self.raters.features_of(ratings.books)[:, 0]

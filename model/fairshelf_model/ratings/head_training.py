@@ -1,4 +1,4 @@
-"""Gradient descent for the rating network's heads, each stopped on data that it does not see."""
+"""Trains the rating network's heads by gradient descent, with early stopping on held-out data."""
 
 from collections.abc import Callable
 from copy import deepcopy
@@ -30,7 +30,10 @@ _MOST_HIDDEN = 100_000
 
 
 def true_variance(observed: Floats, precision: Floats, usual: float) -> float:
-    """The variance of the values behind noisy observations of them, by maximum likelihood; `usual` if they are few."""
+    """Estimates the variance of the true values behind noisy observations, by maximum likelihood.
+
+    With few observations, the result stays near `usual`.
+    """
     variance = usual
     for _ in range(20):
         trust = precision * variance / (1 + precision * variance)
@@ -41,7 +44,7 @@ def true_variance(observed: Floats, precision: Floats, usual: float) -> float:
 def fit_prior(
     inputs: Floats, observed: Floats, noise_variance: Floats, variance: float, random: np.random.Generator
 ) -> PriorHead:
-    """Learns where nodes like each one lie and how widely, starting from zero and `variance`."""
+    """Fits a head that predicts each node's prior mean and variance, starting from zero and `variance`."""
     if len(inputs) < _LEAST_NODES:
         return PriorHead.constant(inputs.shape[1], variance)
     network = PriorNetwork(inputs.shape[1], variance)
@@ -63,7 +66,10 @@ def fit_taste(
     config: RatingConfig,
     random: np.random.Generator,
 ) -> tuple[TasteHead | None, float | None, float | None]:
-    """Learns to predict hidden ratings' surprises. Gives the held-out RMSE without and with the result."""
+    """Fits taste factors to hidden ratings' residuals.
+
+    Returns the head, if any, and the held-out RMSE without and with taste.
+    """
     if len(books) < _LEAST_RATINGS:
         return None, None, None
     held = random.random(len(books)) < min(0.1, _MOST_HIDDEN / 2 / len(books))
@@ -85,15 +91,15 @@ def fit_taste(
     book_scale = tensor((np.bincount(books, minlength=book_count)[:, None] + 1.0) ** -0.5)
 
     def factors(visible: Mask) -> tuple[Tensor, Tensor]:
-        # Centred again on what is visible: surprises that sum to zero would give the hidden ones away.
+        # The visible residuals are centred again: residuals that sum to zero would give the hidden ones away.
         counts = np.bincount(owners, visible) + 1
         shown = residuals - (np.bincount(owners, residuals * visible) / counts)[owners]
         pair: tuple[Tensor, Tensor] = network(edges.weighted(shown * visible * (counts**-0.5)[owners]), book_scale)
         return pair
 
     def loss(hidden: Mask, visible: Mask) -> Tensor:
-        readers, candidates = factors(visible)
-        pairs = readers.index_select(0, tensor(owners[hidden])) * candidates.index_select(0, tensor(books[hidden]))
+        readers, book_factors = factors(visible)
+        pairs = readers.index_select(0, tensor(owners[hidden])) * book_factors.index_select(0, tensor(books[hidden]))
         return (pairs.sum(1) - tensor(residuals[hidden])).square().mean()
 
     def training_loss() -> Tensor:
@@ -116,7 +122,7 @@ def _descend(
     rate: float,
     decay: float,
 ) -> float:
-    """Leaves the network at its least validation loss, and returns that."""
+    """Trains the network, restores the state with the least validation loss, and returns that loss."""
     optimiser = torch.optim.AdamW(network.parameters(), rate, weight_decay=decay, fused=True)
     best, best_state, misses = np.inf, {}, 0
     for _ in range(_MOST_EPOCHS):

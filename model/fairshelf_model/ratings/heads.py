@@ -13,9 +13,9 @@ READER_INPUTS = 5
 
 @kernel()
 def reader_inputs(book_features: Floats, counts: Ints) -> Floats:
-    """One step of convolution: each reader's books, by their features and not by the reader's ratings.
+    """Returns the bias prior's inputs by one convolution over each reader's books, using features and not ratings.
 
-    `book_features` is (ratings, features), quality first; quality itself would leak the rating.
+    `book_features` is (ratings, features), quality first. Quality is skipped, since it would leak the rating.
     """
     inputs, start = np.zeros((len(counts), READER_INPUTS)), 0
     for reader, count in enumerate(counts):
@@ -34,7 +34,7 @@ class Perceptron(NamedTuple):
     output_bias: Floats
 
     def __call__(self, inputs: Floats) -> Floats:
-        """`inputs` is (nodes, features)."""
+        """Applies the network to `inputs`, which is (nodes, features)."""
         return forward(np.ascontiguousarray(inputs, np.float64), self)
 
 
@@ -45,18 +45,18 @@ def forward(inputs: Floats, network: Perceptron) -> Floats:
         for place, bias in enumerate(network.output_bias):
             outputs[node, place] = bias
         for unit, bias in enumerate(network.hidden_bias):
-            activity = np.float64(bias)
+            activation = np.float64(bias)
             for feature in range(inputs.shape[1]):
-                activity += inputs[node, feature] * network.hidden[feature, unit]
-            activity = np.tanh(activity)
+                activation += inputs[node, feature] * network.hidden[feature, unit]
+            activation = np.tanh(activation)
             for place in range(outputs.shape[1]):
-                outputs[node, place] += activity * network.output[unit, place]
+                outputs[node, place] += activation * network.output[unit, place]
     return outputs
 
 
 @dataclass(frozen=True)
 class PriorHead:
-    """Eq. 5 or 6, giving a mean and a variance."""
+    """Predicts a prior mean and variance for a reader (eq. 5) or a book (eq. 6)."""
 
     network: Perceptron
 
@@ -71,17 +71,17 @@ class PriorHead:
 
 @kernel()
 def prior_of(inputs: Floats, network: Perceptron) -> tuple[Floats, Floats]:
-    """Each node's prior mean and variance."""
+    """Returns each node's prior mean and variance."""
     outputs = forward(inputs, network)
     return outputs[:, 0], np.exp(outputs[:, 1])
 
 
 @dataclass(frozen=True)
 class TasteHead:
-    """Eq. 12 to 14: how much more than others a reader will like a book."""
+    """Predicts how much more than other readers a reader will like a book (eq. 12 to 14)."""
 
     messages: Floats
-    """(books, factors): what a star of surprise at each book says about its reader."""
+    """The message that each book sends its reader per star of residual, with shape (books, factors)."""
     reader_network: Perceptron
     book_factors: Floats
 

@@ -25,7 +25,7 @@ class Dense(nn.Module):
 
 
 class PriorNetwork(Dense):
-    """f of eq. 5 or g of eq. 6: from a node's convolved features to a mean and a log variance."""
+    """Maps a node's convolved features to a mean and a log variance: f in eq. 5, or g in eq. 6."""
 
     def __init__(self, inputs: int, variance: float) -> None:
         super().__init__(inputs, _PRIOR_UNITS, 2)
@@ -34,16 +34,16 @@ class PriorNetwork(Dense):
 
 
 def agreement_loss(prior: Tensor, observed: Tensor, noise_variance: Tensor) -> Tensor:
-    """Eq. 8 with the node's own level integrated out, so that few ratings count as few."""
+    """Returns the loss of eq. 8 with the node's own level integrated out, so a node with few ratings counts less."""
     variance = prior[:, 1].exp() + noise_variance
     return ((observed - prior[:, 0]).square() / variance + variance.log()).mean() / 2
 
 
 class TasteNetwork(nn.Module):
-    """Eq. 12 and 13: reader and book factors, from one convolution each way over the rating graph."""
+    """Computes reader and book taste factors by one convolution each way over the rating graph (eq. 12 and 13)."""
 
     def __init__(self, readers: int, smoothed: Tensor, links: Adjacency, convolution: bool) -> None:
-        """`smoothed` is (books, factors), and alike for books that share raters."""
+        """`smoothed` is the (books, factors) initialisation, in which books that share raters are alike."""
         super().__init__()
         self.links, factors = links, smoothed.shape[1]
         self.book_table = nn.Parameter(0.25 * smoothed)
@@ -51,7 +51,7 @@ class TasteNetwork(nn.Module):
         self.reader_table = None if convolution else nn.Parameter(0.1 * torch.randn(readers, factors))
         self.reader_network = Dense(factors, factors, factors)
         self.book_network = Dense(2 * factors, factors, factors)
-        # Both start near the identity, so that a surprise at one book first reaches the books like it.
+        # Both start near the identity, so that a residual at one book first reaches similar books.
         for layer in (*self.reader_network.children(), *self.book_network.children()):
             nn.init.eye_(layer.get_parameter("weight"))
             nn.init.zeros_(layer.get_parameter("bias"))
@@ -60,13 +60,16 @@ class TasteNetwork(nn.Module):
         return self.book_table + self.links.to_rows(self.trait_table)
 
     def forward(self, residuals: Adjacency, book_scale: Tensor) -> tuple[Tensor, Tensor]:
-        """`residuals` holds what bias and quality leave of each visible rating, over the root of its reader's count."""
+        """Returns the reader and book factors.
+
+        `residuals` holds each visible rating less bias and quality, divided by the root of its reader's count.
+        """
         messages = self.messages()
         if self.reader_table is None:
             readers = residuals.to_rows(messages)
             book_messages = residuals.to_columns(readers) * book_scale
         else:
             readers, book_messages = self.reader_table, torch.zeros_like(messages)
-        # A reader who has shown no taste is given none.
+        # Subtracting the output at zero gives zero factors to a reader with no residuals.
         reader_factors = self.reader_network(readers) - self.reader_network(torch.zeros_like(readers[:1]))
         return reader_factors, self.book_network(torch.cat([messages, book_messages], 1))

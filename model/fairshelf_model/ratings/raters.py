@@ -1,4 +1,4 @@
-"""What a reader's own ratings say about them, and so how to read each of those ratings.
+"""Estimates each reader's bias and noise from their ratings, and turns those ratings into votes.
 
 A rating is the book's quality, plus the reader's bias, plus noise with the reader's own spread.
 Everything here takes many readers at once, and depends only on their ratings and a frozen model.
@@ -17,7 +17,7 @@ from fairshelf_model.ratings.heads import Perceptron, PriorHead, prior_of, reade
 
 
 class Raters(NamedTuple):
-    """One entry for each reader, in order."""
+    """The estimates for each reader, in order."""
 
     counts: Ints
     bias: Floats
@@ -26,7 +26,7 @@ class Raters(NamedTuple):
 
 
 class Votes(NamedTuple):
-    """One entry for each rating."""
+    """The debiased ratings and their precisions, with one entry for each rating."""
 
     corrected: Floats
     """The rating less the bias that the reader's other ratings show."""
@@ -38,7 +38,10 @@ class Votes(NamedTuple):
 @dataclass(frozen=True)
 class RaterModel:
     book_features: Floats
-    """(books + 1, features), quality first. The last row stands for any book added since."""
+    """The book features, quality first, with shape (books + 1, features).
+
+    The last row is for any book added after training.
+    """
     noise_variance: float
     bias_prior: PriorHead
     constants: VoteConstants = field(default_factory=VoteConstants)
@@ -47,13 +50,14 @@ class RaterModel:
         return _features_of(books, self.book_features)
 
     def judge(self, ratings: Ratings) -> tuple[Raters, Votes]:
+        """Returns each reader's estimates and each rating's vote."""
         counts = group_by_reader(ratings)[1]
-        raters, (corrected, precision) = _weigh(ratings.books, ratings.stars, counts, *self._weights)
+        raters, (corrected, precision) = _estimate(ratings.books, ratings.stars, counts, *self._weights)
         return Raters(counts, *raters), Votes(corrected, precision, np.repeat(counts, counts))
 
     def judge_one(self, history: Ratings) -> tuple[int, float, float, float]:
-        """The fields of `Raters`, with a count of zero if all of the history's stars are NaN."""
-        return _weigh_one(history.books, history.stars, *self._weights)
+        """Returns the fields of `Raters` for one reader. The count is zero if all the stars are NaN."""
+        return _estimate_one(history.books, history.stars, *self._weights)
 
     @property
     def _weights(self) -> tuple[Floats, Perceptron, float, VoteConstants]:
@@ -61,7 +65,7 @@ class RaterModel:
 
 
 @kernel()
-def _weigh_one(
+def _estimate_one(
     books: Ints, stars: Floats, book_features: Floats, network: Perceptron, usual_noise: float, constants: VoteConstants
 ) -> tuple[int, float, float, float]:
     rated, given, counts = np.empty_like(books), np.empty_like(stars), np.zeros(1, np.int64)
@@ -70,12 +74,14 @@ def _weigh_one(
         counts[0] += not np.isnan(stars[place])
     if not counts[0]:
         return 0, 0.0, 0.0, 0.0
-    raters, _ = _weigh(rated[: counts[0]], given[: counts[0]], counts, book_features, network, usual_noise, constants)
+    raters, _ = _estimate(
+        rated[: counts[0]], given[: counts[0]], counts, book_features, network, usual_noise, constants
+    )
     return counts[0], raters[0, 0], raters[1, 0], raters[2, 0]
 
 
 @kernel()
-def _weigh(
+def _estimate(
     books: Ints,
     stars: Floats,
     counts: Ints,
@@ -84,7 +90,7 @@ def _weigh(
     usual_noise: float,
     constants: VoteConstants,
 ) -> tuple[Floats, Floats]:
-    """The fields of `Raters` but the counts, and of `Votes` but the records, each as a row."""
+    """Returns two arrays, with a row for each field of `Raters` except `counts` and of `Votes` except `record`."""
     features = _features_of(books, book_features)
     spread_prior, most_precision, half_trust = constants
     priors, prior_variances = prior_of(reader_inputs(features, counts), network)
@@ -99,13 +105,13 @@ def _weigh(
 
         prior, prior_variance = priors[reader], prior_variances[reader]
         prior_ratings = counted_noise / prior_variance
-        evidence, weight = total + prior_ratings * prior, count + prior_ratings
-        raters[0, reader] = evidence / weight
+        total_with_prior, weight = total + prior_ratings * prior, count + prior_ratings
+        raters[0, reader] = total_with_prior / weight
         raters[1, reader], raters[2, reader] = noise / (count + noise / prior_variance), noise
 
         trust = count / (count + half_trust)
         for rating in range(start, start + count):
-            votes[0, rating] = stars[rating] - (evidence - stars[rating] + features[rating, 0]) / (weight - 1)
+            votes[0, rating] = stars[rating] - (total_with_prior - stars[rating] + features[rating, 0]) / (weight - 1)
             votes[1, rating] = trust / (counted_noise * (1 + 1 / (weight - 1)))
         start += count
     return raters, votes
@@ -121,6 +127,6 @@ def _features_of(books: Ints, book_features: Floats) -> Floats:
 
 
 def group_by_reader(ratings: Ratings) -> tuple[Ints, Ints]:
-    """Numbers the readers from zero: each rating's owner, and each owner's count."""
+    """Numbers the readers from zero, and returns each rating's reader number and each reader's count."""
     owners = np.cumsum(np.diff(ratings.readers, prepend=-1) != 0) - 1
     return owners, np.bincount(owners)

@@ -1,4 +1,4 @@
-"""One record for each book, with all that an answer about its rating needs."""
+"""The summary of each book's ratings: one record with everything that an API response needs."""
 
 from statistics import NormalDist
 
@@ -26,9 +26,12 @@ _RECORD = np.dtype(
 
 
 def summarise(model: BookScoreModel, books: Ints, vote_sums: VoteSums) -> Summaries:
-    """The three means lead from the raw one to the score: less bias, then weighted, then with the prior.
+    """Returns the books' summaries.
 
-    `level` is the score without its natural audience: what readers' biases are measured against.
+    The fields lead from `raw_mean` to the score: `corrected_mean` removes bias, `vote_mean` weights the votes, and
+    `quality` adds the prior.
+
+    `level` is the score without its natural audience. Readers' biases are measured against it.
     """
     scores = model.score(books, vote_sums)
     summaries = np.empty(len(books), _RECORD)
@@ -42,12 +45,12 @@ def summarise(model: BookScoreModel, books: Ints, vote_sums: VoteSums) -> Summar
     summaries["corrected_mean"] = corrected_mean + audience
     summaries["vote_mean"] = scores.vote_mean + audience
     summaries["level"] = scores.quality
-    reach = INTERVAL_DEVIATIONS * np.sqrt(scores.variance + model.constants.misfit_variance)
+    margin = INTERVAL_DEVIATIONS * np.sqrt(scores.variance + model.constants.misfit_variance)
     for name, values in (
         ("prior", model.prior[rows]),
         ("quality", scores.quality),
-        ("low", scores.quality - reach),
-        ("high", scores.quality + reach),
+        ("low", scores.quality - margin),
+        ("high", scores.quality + margin),
     ):
         summaries[name] = np.clip(values + audience, 1, 5)
     return summaries

@@ -18,19 +18,19 @@ from fairshelf_model.ratings.trait_prior import USUAL_QUALITY_VARIANCE
 from fairshelf_model.ratings.vote_sums import VoteSums
 from fairshelf_model.report import RatingReport
 
-# What a library starts from. Each yields to its own data after a few ratings.
+# These are the starting values. A library's own data outweighs each after a few ratings.
 _USUAL_MEAN = 3.8
 _USUAL_NOISE_VARIANCE = 0.65
 _USUAL_BIAS_VARIANCE = 0.18
 _PRIOR_COUNT = 5
-_COMPANY_DAMPING = 20
+_CO_RATER_DAMPING = 20
 _MOST_PASSES = 25
-_SETTLED = 0.001
+_TOLERANCE = 0.001
 
 
 @dataclass
 class _Fit:
-    """The two halves of the model, and what they make of the ratings."""
+    """The rater model and the book model while they are being fitted to the ratings."""
 
     ratings: Ratings
     raters: RaterModel
@@ -44,8 +44,8 @@ class _Fit:
         vote_sums.add(self.ratings, votes)
         return raters, votes, vote_sums, self.books.score(np.arange(book_count), vote_sums)
 
-    def settle(self, learn_spreads: bool) -> tuple[Raters, Votes, VoteSums, Scores]:
-        """Passes between readers and books until the scores stop moving."""
+    def converge(self, learn_spreads: bool) -> tuple[Raters, Votes, VoteSums, Scores]:
+        """Alternates between estimating readers and books until the scores converge."""
         for _ in range(_MOST_PASSES):
             raters, _, vote_sums, scores = self.count()
             quality = self.raters.book_features[:-1, 0]
@@ -56,7 +56,7 @@ class _Fit:
             self.books = replace(self.books, star_shares=fit_star_shares(vote_sums, scores.quality))
             if learn_spreads:
                 self._learn_spreads(raters, scores)
-            if moved < _SETTLED:
+            if moved < _TOLERANCE:
                 break
         return self.count()
 
@@ -83,13 +83,13 @@ def train_ratings(
 ) -> tuple[Estimator, RatingReport]:
     progress("Reader bias and book quality", 0)
     fit = _first_guess(ratings, traits.book_count)
-    raters, votes, vote_sums, scores = fit.settle(learn_spreads=True)
+    raters, votes, vote_sums, scores = fit.converge(learn_spreads=True)
     owners, counts = group_by_reader(ratings)
     if len(ratings):
         progress("Priors from the catalogue and the rating graph", 0.25)
         _learn_book_prior(fit, traits, votes, scores, config, random)
         _learn_bias_prior(fit, raters, scores, config, random)
-        raters, votes, vote_sums, scores = fit.settle(learn_spreads=False)
+        raters, votes, vote_sums, scores = fit.converge(learn_spreads=False)
 
     progress("Taste factors", 0.6)
     residuals = votes.corrected - scores.quality[ratings.books]
@@ -144,8 +144,8 @@ def _learn_bias_prior(
     owners, counts = group_by_reader(ratings)
     seen = features[ratings.books]
     if config.convolution:
-        # Where harsh raters gather, a reader's company says that they too are probably harsh.
-        sizes = np.bincount(ratings.books, minlength=len(features)) + _COMPANY_DAMPING
+        # A reader who rates the same books as harsh raters is probably harsh too.
+        sizes = np.bincount(ratings.books, minlength=len(features)) + _CO_RATER_DAMPING
         totals = 3 * sum_by(ratings.books, raters.bias[owners], len(features))
         features[:, -1] = totals / sizes
         seen[:, -1] = (totals[ratings.books] - 3 * raters.bias[owners]) / (sizes[ratings.books] - 1)

@@ -1,4 +1,4 @@
-"""A book's expected quality from its traits: ridge regression, with a variance for each relation."""
+"""Predicts a book's quality from its traits by ridge regression, with a variance for each relation."""
 
 from typing import NamedTuple
 
@@ -24,12 +24,13 @@ class TraitPrior(NamedTuple):
     unknown: Floats
     """The variance of each book's traits that other books leave unexplained."""
     known: Floats
+    """The variance of each book's traits that other books explain."""
     own_variance: float
     """The variance of books around what their traits say."""
 
 
 def fit_trait_prior(traits: KnowledgeGraph, gaps: Floats, precision: Floats, random: np.random.Generator) -> TraitPrior:
-    """`gaps` is each book's observed distance from the mean, and `precision` is zero where unrated."""
+    """Fits the regression. `gaps` is each book's observed distance from the mean; `precision` is zero if unrated."""
     traits = traits.shared()
     links = link_matrix(traits)
     relations = np.zeros(traits.entity_count, np.int64)
@@ -40,11 +41,11 @@ def fit_trait_prior(traits: KnowledgeGraph, gaps: Floats, precision: Floats, ran
     folds = random.integers(_FOLDS, size=traits.book_count)
     outside_fold = weights[:, None] * (folds[:, None] != np.arange(_FOLDS))
     effects: Floats = variances[:, None] * (links.T @ _solve(links, variances, outside_fold, gaps[:, None]))
-    evidence = (
+    others_precision = (
         sum_by(traits.entities, weights[traits.books], traits.entity_count)[traits.entities] - weights[traits.books]
     )
     before = variances[traits.entities]
-    after = before / (1 + before * evidence)
+    after = before / (1 + before * others_precision)
     return TraitPrior(
         shift=sum_by(traits.books, effects[traits.entities, folds[traits.books]], traits.book_count),
         unknown=sum_by(traits.books, after, traits.book_count),
@@ -56,7 +57,7 @@ def fit_trait_prior(traits: KnowledgeGraph, gaps: Floats, precision: Floats, ran
 def _estimate_variances(
     links: sparse.csr_array, relations: Ints, gaps: Floats, precision: Floats, random: np.random.Generator
 ) -> tuple[Floats, float]:
-    """Fixed-point maximum likelihood, with the traces estimated by random probes."""
+    """Estimates the variances by fixed-point maximum likelihood, with random probes for the traces."""
     variances, own_variance = np.full(links.shape[1], _FIRST_TRAIT_VARIANCE), USUAL_QUALITY_VARIANCE
     probes = random.choice([-1.0, 1.0], (len(gaps), _PROBES))
     count = int(relations.max(initial=0)) + 1

@@ -1,4 +1,4 @@
-"""Sums of votes for each book, from which its score follows at a cost that no count changes."""
+"""Each book's vote sums, from which its score is computed in constant time however many votes it has."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -14,16 +14,16 @@ STARS = 5
 
 
 def star_of(ratings: Floats) -> Ints:
-    """From 0 to 4; halves go up."""
+    """Returns each rating's star index, from 0 to 4. Half stars round up."""
     return (ratings - 0.5).astype(np.int64)
 
 
 @dataclass(frozen=True)
 class VoteSums:
     cells: Floats
-    """(books, bands, STARS, 3): the count, the precision, and precision times corrected rating."""
+    """The sums of count, precision, and precision times corrected rating, with shape (books, bands, STARS, 3)."""
     totals: Floats
-    """(books, 2): the plain sums of the raw and of the corrected ratings."""
+    """The unweighted sums of the raw and the corrected ratings, with shape (books, 2)."""
     record_bands: tuple[int, ...]
 
     @classmethod

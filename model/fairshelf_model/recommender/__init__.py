@@ -1,1 +1,1 @@
-"""BIKAGCN embeddings, path evidence and the ranker that joins them."""
+"""The recommender: BIKAGCN embeddings, candidate sources, and the ranker that scores the candidates."""

@@ -1,4 +1,4 @@
-"""How much an interaction says that its reader likes the book."""
+"""Feedback weights: how strongly an interaction shows that the reader likes the book."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -10,7 +10,7 @@ from fairshelf_model.kernels import kernel
 from fairshelf_model.library import Interactions, Kind
 
 LIKED = 0.5
-"""Above this, a book may be called one that its reader liked."""
+"""A book whose feedback weight is above this counts as liked."""
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ class FeedbackScale:
     of_kind: Floats
     of_stars: Floats
     share_of_bias: Floats
-    """How much of the reader's bias is taken off a rating of each star."""
+    """The share of the reader's bias that is subtracted from a rating, for each star value."""
     largest_bias: float
 
 
@@ -35,7 +35,7 @@ SCALE = FeedbackScale(
 
 
 class WeightedHistory(NamedTuple):
-    """A reader as the recommender sees them: books, oldest first, with how much each was liked."""
+    """A reader's books, oldest first, with their feedback weights."""
 
     books: Ints
     weights: Floats
@@ -43,13 +43,16 @@ class WeightedHistory(NamedTuple):
 
 
 def feedback_weights(interactions: Interactions, bias: Floats | float, scale: FeedbackScale = SCALE) -> Floats:
-    """1 for a plain read, more for a favourite, and below 0 for a dislike. `bias` is one for each, or for all."""
+    """Returns each interaction's weight: 1 for a plain read, more for a favourite, and below 0 for a dislike.
+
+    `bias` is one value for each interaction, or one for all.
+    """
     biases, by_stars = np.array(bias, np.float64, ndmin=1), (scale.of_stars, scale.share_of_bias, scale.largest_bias)
     return _feedback_weights(interactions.stars, interactions.kinds, biases, scale.of_kind, *by_stars)
 
 
 def latest(history: WeightedHistory, most_likes: int, most_dislikes: int) -> tuple[WeightedHistory, WeightedHistory]:
-    """The likes and the dislikes that count, each newest first."""
+    """Returns the latest liked books and the latest disliked books, each newest first."""
     books, weights, likes = _latest(history.books, history.weights, most_likes, most_dislikes)
     return WeightedHistory(books[:likes], weights[:likes], history.reader), WeightedHistory(
         books[likes:], weights[likes:], history.reader
@@ -78,7 +81,7 @@ def _feedback_weights(
 
 @kernel()
 def _at_stars(values: Floats, stars: float) -> float:
-    """Along straight lines between the values for one to five stars."""
+    """Interpolates linearly between the values for one to five stars."""
     place = min(max(stars, 1), 5) - 1
     below = min(int(place), 3)
     return float(values[below] + (place - below) * (values[below + 1] - values[below]))
@@ -86,7 +89,7 @@ def _at_stars(values: Floats, stars: float) -> float:
 
 @kernel()
 def _latest(books: Ints, weights: Floats, most_likes: int, most_dislikes: int) -> tuple[Ints, Floats, int]:
-    """The likes and then the dislikes, newest first, and the count of the likes."""
+    """Returns the likes followed by the dislikes, each newest first, and the number of likes."""
     kept_books, kept_weights = np.empty(len(books), np.int32), np.empty(len(books), np.float32)
     likes = count = 0
     for sign, most in ((1, most_likes), (-1, most_dislikes)):

@@ -1,4 +1,4 @@
-"""Brings books that were added or edited after training into the recommender, from their entities alone."""
+"""Folds in books that were added or edited after training, from their entities alone."""
 
 from dataclasses import dataclass, field, replace
 from typing import Self
@@ -19,6 +19,8 @@ from fairshelf_model.recommender.scorer import Scorer
 
 @dataclass(frozen=True)
 class FoldIn:
+    """A trained recommender and its index, with the books folded in so far."""
+
     recommender: Recommender
     config: NetworkConfig
     index: Retriever
@@ -33,7 +35,10 @@ class FoldIn:
         return Scorer(self.recommender, self.index, self.folded)
 
     def with_books(self, books: Ints, links: KnowledgeGraph) -> Self:
-        """`links` are the catalogue's for these books, which ascend and include every new one."""
+        """Returns a copy with these books added or updated.
+
+        `books` must be sorted and include every new book, and `links` holds their links in the catalogue.
+        """
         model, count = self.recommender, links.book_count
         known = len(model.popularity)
         added = count - known
@@ -62,27 +67,30 @@ class FoldIn:
         popularity = np.pad(model.popularity, (0, added))
         features = np.concatenate([model.book_features, self._book_features(graph[known:], sizes)])
 
-        # A book that people have read keeps the vector that they gave it.
-        moved = books[(popularity[books] == 0) & ((books >= known) | (np.diff(difference.indptr)[books] > 0))]
+        # A book that has readers keeps its trained vector.
+        to_fold = books[(popularity[books] == 0) & ((books >= known) | (np.diff(difference.indptr)[books] > 0))]
         return replace(
             self,
             recommender=replace(model, popularity=popularity, book_features=features, paths=paths),
-            folded=self._with_folded_in(moved, self._from_entities(graph[moved], sizes), count),
+            folded=self._with_folded_in(to_fold, self._from_entities(graph[to_fold], sizes), count),
             new_entities=new_entities,
         )
 
     def as_unread(self, books: Ints, ignored: Mask) -> tuple[Floats, Floats, Floats]:
-        """The vectors, pull and features that trained books would have with no readers, and without these entities."""
+        """Returns the vectors, pooling weights and features that these trained books would have with no readers.
+
+        The vectors leave out the `ignored` entities.
+        """
         model = self.recommender
         links = _matrix(model.paths.entities_of, (len(model.popularity), len(model.entities.keys)))[books]
         sizes = np.maximum(model.entities.sizes, 1)
         vectors, pooling_weights = model.embeddings.fold_in(self._from_entities((links * ~ignored).tocsr(), sizes))
         return vectors.astype(np.float32), pooling_weights.astype(np.float32), self._book_features(links, sizes)
 
-    def _with_folded_in(self, books: Ints, unread: Floats, book_count: int) -> FoldedIn:
+    def _with_folded_in(self, books: Ints, embeddings: Floats, book_count: int) -> FoldedIn:
         kept, (vectors, pooling_weights) = (
             ~np.isin(self.folded.books, books),
-            self.recommender.embeddings.fold_in(unread),
+            self.recommender.embeddings.fold_in(embeddings),
         )
         every = np.concatenate([self.folded.books[kept], books], dtype=np.int32)
         slots = np.full(book_count, -1, np.int32)
@@ -102,7 +110,7 @@ class FoldIn:
         return rows, new
 
     def _from_entities(self, links: sparse.csr_array, sizes: Ints) -> Floats:
-        """What the network makes of a book with no readers, with no attention."""
+        """Returns the network's output for books with no readers, leaving out attention."""
         links.eliminate_zeros()
         config, cells = self.config, links.tocoo()
         entities, columns = np.unique(cells.col, return_inverse=True)
@@ -120,7 +128,10 @@ class FoldIn:
         return vectors
 
     def _entity_vectors(self, entities: Ints, sizes: Ints) -> Floats:
-        """Zero where the network would not hear one. A new one starts at random, which keeps its books together."""
+        """Returns each entity's vector, or zero if the network takes no messages from it.
+
+        A new shared entity gets a random vector, which keeps its books close together.
+        """
         rows, table = self.recommender.entities.table_rows, self.recommender.embeddings.entity_table
         vectors, known = np.zeros((len(entities), table.shape[1]), np.float32), np.flatnonzero(entities < len(rows))
         has_vector = known[rows[entities[known]] >= 0]
@@ -130,7 +141,7 @@ class FoldIn:
         return vectors
 
     def _book_features(self, links: sparse.csr_array, sizes: Ints) -> Floats:
-        """Nothing from readers, and the library's usual values for the rest."""
+        """Returns the features of unread books: zero for what readers supply, and typical values for the rest."""
         model = self.recommender
         return unread_book_features(model.book_feature_names, model.book_features, links @ (sizes > 1).astype(float))
 

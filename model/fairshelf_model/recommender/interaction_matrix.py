@@ -1,4 +1,4 @@
-"""The reader-book graph that the recommender is trained on."""
+"""The interaction matrix that the recommender is trained on."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,7 +14,7 @@ from fairshelf_model.recommender.feedback import WeightedHistory
 
 @dataclass(frozen=True)
 class InteractionMatrix:
-    """Edges with a positive liking, ordered by reader."""
+    """The reader-book edges that have a positive feedback weight, ordered by reader."""
 
     readers: Ints
     books: Ints
@@ -22,8 +22,8 @@ class InteractionMatrix:
     shape: tuple[int, int]
 
     @classmethod
-    def of(cls, interactions: Interactions, feedback: Floats, shape: tuple[int, int]) -> Self:
-        return cls(interactions.readers, interactions.books, feedback, shape)[feedback > 0]
+    def of(cls, interactions: Interactions, weights: Floats, shape: tuple[int, int]) -> Self:
+        return cls(interactions.readers, interactions.books, weights, shape)[weights > 0]
 
     def __len__(self) -> int:
         return len(self.books)

@@ -17,12 +17,12 @@ from fairshelf_model.recommender.fold_in import FoldIn
 from fairshelf_model.recommender.scorer import Ranking, Scorer
 
 _READS_OF_KNOWN_ENTITY = 20
-"""An entity with no widely read book may owe all its reads to one person, until there are this many."""
+"""An entity with no widely read book is private below this many reads, since all may be one person's."""
 
 
 @dataclass(frozen=True)
 class RareBooks:
-    """What the model would hold for them if nobody had read them."""
+    """The rare books, with the vectors, pooling weights and features that they would have if unread."""
 
     books: Ints
     vectors: Floats
@@ -33,12 +33,12 @@ class RareBooks:
     def of(cls, trained: FoldIn, scale: FeedbackScale) -> Self:
         model = trained.recommender
         popularity, links = model.popularity, model.paths.entities_of
-        # A bundle holds weights and no counts, but so few readers can't add up to more than this.
+        # A bundle stores feedback weights, not reader counts, but a rare book's weights can't sum to more than this.
         is_common = popularity > (FEWEST_READERS - 1) * scale.of_stars.max() + 1e-3
         owners, count = np.repeat(np.arange(len(popularity)), np.diff(links.offsets)), len(model.entities.keys)
         reads = sum_by(links.columns, np.where(is_common, _READS_OF_KNOWN_ENTITY, popularity)[owners], count)
         is_private = (reads > 0) & (reads < _READS_OF_KNOWN_ENTITY)
-        # An unread book is its entities, and so would pass on what they have learned.
+        # An unread book's vector comes from its entities, so it would leak what a private entity has learned.
         is_touched = sum_by(owners, is_private[links.columns], len(popularity)) > 0
         books = np.flatnonzero(~is_common & ((popularity > 0) | is_touched)).astype(np.int32)
         return cls(books, *trained.as_unread(books, is_private))
@@ -50,7 +50,7 @@ class PrivateScorer:
     def __init__(self, current: FoldIn, rare: RareBooks) -> None:
         model, folded = current.recommender, current.folded
         self.full = current.scorer()
-        # One that was placed again after an edit already has a vector from its entities.
+        # A book that was folded in after an edit already has a vector from its entities alone.
         rows = np.flatnonzero(folded.slots[rare.books] < 0)
         books, self._is_rare = rare.books[rows], np.zeros(len(model.popularity), bool)
         self._is_rare[books] = True
@@ -70,7 +70,10 @@ class PrivateScorer:
     def recommend(
         self, history: WeightedHistory, allowed: Mask, count: int, favoured: Mask | None, is_named: bool
     ) -> Ranking:
-        """`is_named` says that the history is a known reader's, and not one that the caller made up."""
+        """Returns a list that protects rare books' readers.
+
+        `is_named` says that the history is a known reader's, and not one that the caller made up.
+        """
         liked = history.books[history.weights > 0]
         if not len(liked):
             return self.full.recommend(history, allowed, count, favoured)
@@ -78,12 +81,12 @@ class PrivateScorer:
             rare = liked[self._is_rare[liked]]
             if not len(rare) or np.count_nonzero(self._is_read[rare]) >= FEWEST_READERS:
                 return self.full.recommend(history, allowed, count)
-            # One or two rare books would lead straight to their readers' shelves, however many others are added.
+            # One or two rare books would reveal their readers' histories, however many other books are added.
             if len(rare) < len(liked):
                 return self.full.recommend(history, allowed, count, unread=self._is_rare)
         return self.private.recommend(history._replace(reader=None), allowed, count)
 
 
 def _joined(own: NDArray[Any], more: NDArray[Any], rows: Ints) -> NDArray[Any]:
-    """It copies nothing in the usual case, since a large catalogue has many rare books."""
+    """Appends `more[rows]` to `own`. The usual case makes no copy, since a large catalogue has many rare books."""
     return np.concatenate([own, more[rows]]) if len(own) or len(rows) < len(more) else more

@@ -27,7 +27,7 @@ class TrainingData(NamedTuple):
 
 Tables = dict[str, NDArray[Any]]
 Fit = Callable[[TrainingData], Tables]
-"""Makes the arrays that a candidate source or a feature group needs. They are kept in `Recommender.tables`."""
+"""A function that builds the arrays that a source or feature group needs, for `Recommender.tables`."""
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class Entities:
     imported: Mask
     sizes: Ints
     table_rows: Ints
-    """Each one's row in the embeddings' entity table, or -1."""
+    """Each entity's row in the embeddings' entity table, or -1."""
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class Recommender:
     """The sum of each book's positive feedback weights."""
     book_feature_names: tuple[str, ...]
     book_features: Floats
-    """(books, features)."""
+    """The book-only features, with shape (books, features)."""
     paths: PathTables
     entities: Entities
     sources: dict[str, float]
@@ -56,9 +56,9 @@ class Recommender:
     tables: Tables
     ranker: Ranker | None
     anonymous_reads: Floats = field(default_factory=lambda: np.zeros(0, np.float32))
-    """They count only in the popular list that a reader with no liked book gets."""
+    """Each book's anonymous reads. They count only in the popular list for a reader with no liked book."""
     constants: RecommenderConstants = RECOMMENDER
 
     def latest(self, history: WeightedHistory) -> tuple[WeightedHistory, WeightedHistory]:
-        """The liked and the disliked books that a list draws on."""
+        """Returns the latest liked and disliked books, which are those that a list uses."""
         return latest(history, self.constants.latest_likes, self.constants.latest_dislikes)

@@ -1,4 +1,4 @@
-"""What candidate sources and features are given for one list."""
+"""The inputs that candidate sources and features get for one list."""
 
 from typing import NamedTuple
 
@@ -11,29 +11,32 @@ from fairshelf_model.recommender.feedback import WeightedHistory
 from fairshelf_model.recommender.recommender import Recommender
 
 NO_BOOKS = np.zeros(0, bool)
-"""Stands for a mask that marks nothing, at no cost for each book."""
+"""An empty mask, which marks no book and avoids an array as long as the catalogue."""
 
 
 class Request(NamedTuple):
-    """The three histories are the same, unless `privacy.py` has some of the reader's books count as unread."""
+    """The inputs for one list.
+
+    `liked`, `seeds` and `embedded` are the same, unless `privacy.py` has some of the reader's books count as unread.
+    """
 
     model: Recommender
     retriever: Retriever
     liked: WeightedHistory
-    """The reader's liked books, newest first. Use this one for what the catalogue says of them."""
+    """The reader's liked books, newest first. Use these for anything that comes from the catalogue."""
     seeds: WeightedHistory
-    """Those of them for which what other readers did may be used."""
+    """The liked books whose co-reading data may be used."""
     embedded: WeightedHistory
-    """Those whose embeddings may be used."""
+    """The liked books whose embeddings may be used."""
     disliked: WeightedHistory
     query: Query
     allowed: Mask
     withheld: Mask
-    """Books that must not be found or scored by what other readers did. It may be `NO_BOOKS`."""
+    """Marks the books that must not be retrieved or scored from other readers' data. It may be `NO_BOOKS`."""
 
 
 class Candidates(NamedTuple):
     books: Ints
     embedding_scores: Floats
     cosines: Floats
-    """(books of `Request.embedded` and then of `Request.disliked`, candidates)."""
+    """The cosines with shape (history, candidates). The rows are `Request.embedded`, then `Request.disliked`."""

@@ -1,4 +1,7 @@
-"""The one scorer behind HTTP, evaluation and the ranker's training lists: candidates, features, then the ranker."""
+"""Makes a list: retrieves candidates, computes their features and ranks them.
+
+Serving, evaluation and the ranker's training lists all use this scorer.
+"""
 
 from typing import NamedTuple
 
@@ -48,17 +51,17 @@ class Scorer:
         shortlist: int | None = None,
         unread: Mask = NO_BOOKS,
     ) -> Ranking:
-        """The best `count` of the allowed books, best first; all of them if there are fewer.
+        """Returns the top `count` allowed books, best first, or all of them if there are fewer.
 
-        A reader who has liked nothing gets popular books, the `favoured` ones first.
-        Of the reader's books that are marked `unread`, only the entities count.
+        A reader who has liked nothing gets popular books, the `favoured` ones first. A book in the history that is
+        marked `unread` contributes only its entities.
         """
         constants, ranker = self.recommender.constants, self.recommender.ranker
         request, shortlist = self.request(history, allowed, unread), max(shortlist or constants.shortlist, 2 * count)
         liked = len(request.embedded.books)
         if liked:
             candidates = self.candidates(request, shortlist)
-            scores = self._ranked(ranker, request, candidates) if ranker else candidates.embedding_scores
+            scores = self._ranker_scores(ranker, request, candidates) if ranker else candidates.embedding_scores
         else:
             popular = self._log_popularity
             if favoured is not None:
@@ -66,9 +69,10 @@ class Scorer:
             books = top_k(popular, shortlist, allowed)
             if not len(request.disliked.books):
                 return Ranking(*sorted_top_k(books, popular[books], count))
-            candidates, scores = self._compared(request, books), popular[books]
+            candidates, scores = self._with_similarities(request, books), popular[books]
         if len(request.disliked.books):
-            # This is a rule and no feature, because people do read on after a dislike, and a ranker would learn that.
+            # This is a rule, not a feature: people do read similar books after a dislike, and a ranker would learn
+            # that.
             strength = constants.aversion / max(liked, 1) ** 0.5
             _penalise(scores, candidates.cosines[liked:], request.disliked.weights, strength)
         return Ranking(*sorted_top_k(candidates.books, scores, count))
@@ -87,33 +91,33 @@ class Scorer:
         for name, share in self.recommender.sources.items():
             more = SOURCES[name].retrieve(request, books, int(share * shortlist))
             books = np.concatenate([books, more], dtype=np.int32) if len(books) else more
-        return self._compared(request, books)
+        return self._with_similarities(request, books)
 
     def read_together(self, own: Ints, books: Ints, least_readers: float) -> Ints:
-        """For each of `books`, the one of `own` that it is most read with, if enough people read both, or -1."""
+        """Returns the book in `own` most read with each of `books`, or -1 if too few people read both."""
         model = self.recommender
         least_shares = least_readers / (model.popularity[own] + model.constants.share_damping)
         return model.paths.read_together(own, least_shares, books)
 
-    def _compared(self, request: Request, books: Ints) -> Candidates:
+    def _with_similarities(self, request: Request, books: Ints) -> Candidates:
         own = request.embedded.books
         if len(request.disliked.books):
             own = np.concatenate([own, request.disliked.books])
         products = self.recommender.embeddings.compare(request.query, books, own, self.folded)
         return Candidates(books, products[0], products[1:])
 
-    def _ranked(self, ranker: Ranker, request: Request, candidates: Candidates) -> Floats:
+    def _ranker_scores(self, ranker: Ranker, request: Request, candidates: Candidates) -> Floats:
         features, books = self._features(request, candidates), candidates.books
         trained, constants = len(self.recommender.embeddings.vectors), self.recommender.constants
         if not (len(self.folded.books) and len(books) and books[books.argmax()] >= trained):
             return ranker.scores(features)
-        # The ranker holds a lack of co-reading against a book, but a new one has had no chance of any.
+        # The ranker penalises a lack of co-reading, but a new book has had no chance to be co-read.
         credit: Floats = np.log1p(features[ranker.inputs.index(CLOSE_TIE)] / constants.close_tie)
         return ranker.scores(features) + credit * constants.new_book_credit * (books >= trained)
 
 
 def best_allowed(scores: Floats, allowed: Mask, count: int) -> Ranking:
-    """The best `count` of the allowed books, given a score for every book."""
+    """Returns the top `count` allowed books, given a score for every book."""
     books = top_k(scores, count, allowed)
     return Ranking(*sorted_top_k(books, scores[books], count))
 

@@ -34,7 +34,10 @@ _ENOUGH_READERS = 5000
 _MOST_MORE_FOLDS = 3
 _EPOCHS_IN_MORE_FOLDS = 15
 _MOST_BOOKS_SIDE_BY_SIDE = 200_000
-"""With more, the memory that two networks take matters more than an idle core."""
+"""Up to this many books, the last network trains alongside other work.
+
+Above it, the memory that two networks take matters more than an idle core.
+"""
 
 
 def train_recommender(
@@ -45,7 +48,7 @@ def train_recommender(
     random: np.random.Generator,
     progress: Progress,
 ) -> tuple[Recommender, RankingReport]:
-    """`quality` is each book's debiased rating less the library's mean."""
+    """Trains and validates the recommender. `quality` is each book's debiased rating less the library's mean."""
     sampled_from = graph.shared() if config.network.sampling == "rarest" else graph
     neighbours = choose_neighbours(sampled_from, config.network, random)
     table_rows = np.full(graph.entity_count, -1)
@@ -72,7 +75,7 @@ def train_recommender(
     embeddings = trainer.export()
     del trainer
 
-    def trained_like_the_first(edges: InteractionMatrix, random: np.random.Generator) -> Embeddings:
+    def retrain(edges: InteractionMatrix, random: np.random.Generator) -> Embeddings:
         trainer = Trainer(config, neighbours, edges, random)
         schedule.repeat(trainer, epochs)
         return trainer.export()
@@ -84,13 +87,13 @@ def train_recommender(
     others = [(*part, generator) for part, generator in zip(splits, random.spawn(len(splits)), strict=True)]
 
     def lists_of(part: InteractionMatrix, rest: InteractionMatrix, random: np.random.Generator) -> TrainingLists:
-        return training_lists(Fold(assemble(trained_like_the_first(part, random), part), part, rest), judges)
+        return training_lists(Fold(assemble(retrain(part, random), part), part, rest), judges)
 
     # These parts share nothing, and each leaves a core idle at times.
     with ThreadPoolExecutor(1, initializer=use_best_device) as background:
         more_lists = [background.submit(lists_of, *other) for other in others[1:]]
-        # Going on from the first network would leave the held-out edges fitted less well than the rest.
-        published = background.submit(trained_like_the_first, matrix, random)
+        # Continuing from the first network would fit the held-out edges less well than the rest.
+        published = background.submit(retrain, matrix, random)
 
         def finish() -> Recommender:
             return assemble(published.result(), matrix)
@@ -129,7 +132,7 @@ def _assemble(
     embeddings: Embeddings,
     matrix: InteractionMatrix,
 ) -> Recommender:
-    """Counts every table from these edges. The ranker is added later."""
+    """Builds a recommender whose tables are counted from `matrix`. The ranker is added later."""
     data = TrainingData(matrix, graph, quality, build_paths(matrix, graph))
     shares = {name: source.share for name, source in SOURCES.items()}
     fits = [*(source.fit for source in SOURCES.values()), *(group.fit for group in GROUPS)]

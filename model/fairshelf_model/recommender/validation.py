@@ -1,4 +1,4 @@
-"""Judges a recommender on held-out reads, beside the baselines on the same data."""
+"""Validates a recommender and the baselines on the same held-out reads."""
 
 from dataclasses import dataclass, replace
 from typing import Self
@@ -22,7 +22,7 @@ _DEPTH = 20
 
 @dataclass(frozen=True)
 class Fold:
-    """A recommender that has not seen some of the edges."""
+    """A recommender trained on the `known` edges, with the edges held out from it."""
 
     recommender: Recommender
     known: InteractionMatrix
@@ -41,14 +41,14 @@ class Fold:
 
 
 def shuffled_readers(held_out: InteractionMatrix) -> Ints:
-    """Those who have a held-out read."""
+    """Returns the readers who have a held-out read, in a fixed random order."""
     return np.random.default_rng(0).permutation(np.flatnonzero(held_out.reader_sizes))
 
 
 def choose_judges(held_out: InteractionMatrix) -> Ints:
-    """The readers to validate on, whose lists the ranker is never fitted on.
+    """Returns the judges: the validation readers, whose lists the ranker is never fitted on.
 
-    They come from the end of the order, since the network's epochs are chosen on readers from its start.
+    They come from the end of the shuffled order, since the network's schedule is chosen on readers from its start.
     """
     readers = shuffled_readers(held_out)[::-1]
     return readers[: min(round(_SHARE_OF_JUDGES * len(readers)), _MOST_JUDGES)]

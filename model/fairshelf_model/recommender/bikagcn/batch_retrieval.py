@@ -10,12 +10,15 @@ from fairshelf_model.recommender.interaction_matrix import InteractionMatrix
 
 _SCORES_AT_ONCE = 4_000_000
 _FEWEST_READERS_AT_ONCE = 96
-"""With fewer, the time goes on reading the books' vectors from memory."""
+"""The smallest batch. With fewer readers, reading the books' vectors from memory dominates the time."""
 _BOOKS_IN_GROUP = 32
 
 
 def exact_top_k(queries: Tensor, vectors: Tensor, known: InteractionMatrix, readers: Ints, depth: int) -> Ints:
-    """(readers, depth), best first. A reader's known books come last, and so appear only if the rest run out."""
+    """Returns each reader's top books, best first, with shape (readers, depth).
+
+    A reader's known books come last, and so appear only if the rest run out.
+    """
     depth, size = min(depth, len(vectors)), max(_SCORES_AT_ONCE // len(vectors), _FEWEST_READERS_AT_ONCE)
     best = np.empty((len(readers), depth), np.int32)
     for start in range(0, len(readers), size):
@@ -28,7 +31,10 @@ def exact_top_k(queries: Tensor, vectors: Tensor, known: InteractionMatrix, read
 
 
 def _top(scores: Tensor, depth: int) -> Tensor:
-    """The best columns lie in the groups with the best maxima, and a maximum is far quicker to find than a rank."""
+    """Returns each row's top-k columns.
+
+    They lie in the groups with the largest maxima, and a maximum is far faster to find than a top-k.
+    """
     rows, width = scores.shape
     groups = width // _BOOKS_IN_GROUP
     if groups < 4 * depth:

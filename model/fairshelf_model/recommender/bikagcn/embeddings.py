@@ -1,4 +1,4 @@
-"""A trained BIKAGCN in NumPy: from a reader's history to a query, and on to exact scores."""
+"""A trained BIKAGCN in NumPy, which turns a weighted history into a query and scores books for it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,32 +15,32 @@ from fairshelf_model.recommender.feedback import WeightedHistory
 
 class Query(NamedTuple):
     vector: Floats
-    """Its inner product with a row of `vectors` is the reader-neutral score."""
+    """The query vector. Its inner product with a row of `vectors` is the reader-neutral score."""
     messages: Sequence[Floats] = ()
-    """What each layer's eq. 2 gave the reader, where the exact score needs it."""
+    """The reader's messages (eq. 2) in each layer, if the exact score needs them."""
 
 
 @dataclass(frozen=True)
 class HistoryEmbeddings:
-    """For `readers="history"`: a reader is a weighted sum of books, and scores are cosines."""
+    """The embeddings for `readers="history"`: a reader is a weighted sum of books, and scores are cosines."""
 
     vectors: Floats
-    """(books, dim + 1): a unit vector, then the popularity term."""
+    """Each book's unit vector followed by its popularity term, with shape (books, dim + 1)."""
     pooling_weights: Floats
-    """How strongly each book draws its reader's vector."""
+    """Each book's weight when a history is pooled into a query."""
     entity_table: Floats
 
     def query(self, history: WeightedHistory, folded: FoldedIn) -> Query:
         return Query(mean_direction(history.books, history.weights, self.vectors, self.pooling_weights, folded))
 
     def compare(self, query: Query, books: Ints, own: Ints, folded: FoldedIn) -> Floats:
-        """A row of the books' scores, then a row of their cosines with each of `own`."""
+        """Returns a row of the books' scores, then a row of their cosines with each book in `own`."""
         queries, rows = both_sides(query.vector, own, books, self.vectors, folded)
         products: Floats = queries.dot(rows.T)
         return products
 
     def fold_in(self, unread: Floats) -> tuple[Floats, Floats]:
-        """The rows of `vectors` and of `pooling_weights` for books that nobody has read."""
+        """Returns the rows of `vectors` and `pooling_weights` for unread books, given the network's output."""
         return np.pad(unit(unread), ((0, 0), (0, 1))), np.linalg.norm(unread, axis=1)
 
 
@@ -57,11 +57,11 @@ class Layer:
 
 @dataclass(frozen=True)
 class TableEmbeddings:
-    """For `readers="table"`: the published model, in which a book's vector depends on the reader."""
+    """The embeddings for `readers="table"`: the paper's model, where a book's vector depends on the reader."""
 
     config: NetworkConfig
     vectors: Floats
-    """(books, dim), reader-neutral."""
+    """The reader-neutral book vectors, with shape (books, dim)."""
     book_table: Floats
     reader_table: Floats
     entity_table: Floats
@@ -72,11 +72,11 @@ class TableEmbeddings:
 
     def query(self, history: WeightedHistory, folded: FoldedIn) -> Query:
         slots = folded.slots[history.books]
-        besides = history.weights[slots >= 0] @ folded.vectors[slots[slots >= 0]]
+        from_folded = history.weights[slots >= 0] @ folded.vectors[slots[slots >= 0]]
         history = WeightedHistory(history.books[slots < 0], history.weights[slots < 0], history.reader)
         in_table = history.reader is not None and history.reader < len(self.reader_table)
         start = self.reader_table[history.reader] if in_table else np.zeros_like(self.book_table[0])
-        vector, messages = self.config.weight_of(0) * start + besides, []
+        vector, messages = self.config.weight_of(0) * start + from_folded, []
         norms = history.weights * self.book_norms[history.books] / max(len(history.books), 1) ** 0.5
         for depth, layer in enumerate(self.layers, 1):
             own = layer.books[history.books]

@@ -1,4 +1,4 @@
-"""Which K entities each book listens to in the knowledge-aware layer."""
+"""Chooses the K entities that send messages to each book in the knowledge-aware layer."""
 
 from dataclasses import dataclass
 
@@ -12,7 +12,7 @@ from fairshelf_model.library import KnowledgeGraph
 
 @dataclass(frozen=True)
 class Neighbours:
-    """S_i of eq. 4. Each array is (books, K), and an unused place has weight zero."""
+    """Each book's sampled entities, S_i in eq. 4. Each array is (books, K), and an unused slot has weight zero."""
 
     entities: Ints
     relations: Ints
@@ -48,7 +48,7 @@ def _rarest(graph: KnowledgeGraph, count: int) -> tuple[Ints, Floats]:
 
 
 def sample_members(sizes: Ints, count: int, random: np.random.Generator) -> Ints:
-    """`count` positions in each of a run of groups, repeated only where a group is smaller.
+    """Samples `count` positions from each consecutive group, with repeats only if the group is smaller.
 
     An empty group gets position zero, which the caller gives no weight.
     """

@@ -21,7 +21,7 @@ class ReadingGraph:
     """The reader-book edges that one pass may see."""
 
     adjacency: Adjacency
-    """Readers by books, normalised as in eq. 2."""
+    """The (readers, books) matrix, normalised as in eq. 2."""
     is_read: Tensor  # (books, 1)
     has_read: Tensor  # (readers, 1)
     sampled_books: Tensor | None = None  # (readers, K): S_u of eq. 8
@@ -29,7 +29,7 @@ class ReadingGraph:
 
 @dataclass
 class Layers:
-    """One pass. `messages` is what eq. 2 gave, before the knowledge-aware half of the layer."""
+    """Each layer's states from one forward pass. The messages are eq. 2's output, before the knowledge-aware step."""
 
     books: list[Tensor]
     readers: list[Tensor]
@@ -79,7 +79,7 @@ class Bikagcn(nn.Module):
     def forward(self, graph: ReadingGraph) -> Layers:
         from_table = self.config.readers == "table"
         layers = Layers(
-            # An unread book is its entities alone, exactly as a book added after training is.
+            # An unread book's vector comes from its entities alone, exactly as a folded-in book's does.
             books=[self.book_table if from_table else self.book_table * graph.is_read],
             readers=[self.reader_table] if from_table else [],
         )
@@ -95,14 +95,14 @@ class Bikagcn(nn.Module):
         return layers
 
     def combine(self, states: list[Tensor]) -> Tensor:
-        """Eq. 12."""
+        """Returns the weighted sum of the layers' states (eq. 12)."""
         total = states[0] * self.config.weight_of(0)
         for layer, state in enumerate(states[1:], 1):
             total.add_(state, alpha=self.config.weight_of(layer))
         return total
 
     def pair_scores(self, layers: Layers, readers: Tensor, books: Tensor) -> Tensor:
-        """Eq. 13 for pairs of a reader and a book, with the reader's term of eq. 3."""
+        """Scores (reader, book) pairs by eq. 13, including the reader's term of eq. 3."""
         reader_share, book_share = self.config.attention_shares
         entities = self.entity_table.index_select(0, self.entities[books].flatten())
         entities = entities.view(len(books), -1, self.config.dimensions)  # (pairs, K, dim)
@@ -116,12 +116,12 @@ class Bikagcn(nn.Module):
         return (reader_vectors * self.combine(states)).sum(1)
 
     def _attend(self, queries: Tensor, relations: Tensor, weights: Tensor) -> Tensor:
-        """Eq. 3 and 5: shares out each book's total neighbour weight."""
+        """Divides each book's total neighbour weight among its neighbours by attention (eq. 3 and 5)."""
         logits = (queries @ self.relation_table.T).gather(1, relations)
         return (logits + weights.clamp_min(1e-30).log()).softmax(1) * weights.sum(1, keepdim=True)
 
     def _neighbourhoods(self, messages: Tensor) -> Tensor:
-        """Eq. 4 for every book, with no reader in view."""
+        """Returns every book's reader-neutral neighbourhood vector (eq. 4)."""
         shares = self.neighbour_weights
         if book_share := self.config.attention_shares[1]:
             shares = self._attend(book_share * messages, self.relations, shares)
@@ -129,14 +129,14 @@ class Bikagcn(nn.Module):
         return Bags(self._used_offsets, self._used_entities, weights).sum(self.entity_table)
 
     def _aggregate(self, layer: int, messages: Tensor, neighbourhood: Tensor) -> Tensor:
-        """Eq. 10 and 11, and the two aggregators that they simplify."""
+        """Merges messages and neighbourhood by eq. 10 or 11, or by one of the two aggregators that they simplify."""
         merged = messages + neighbourhood if self.config.aggregator.startswith("gcn") else neighbourhood
         if self.config.aggregator.endswith("-s"):
             return merged
         return torch.tanh(merged @ self.transform[layer] + self.transform_bias[layer])
 
     def _self_attend(self, layer: int, messages: Tensor, books: Tensor, graph: ReadingGraph) -> Tensor:
-        """Eq. 6 to 9, over K of the reader's own books."""
+        """Applies self-attention over K of the reader's own books (eq. 6 to 9)."""
         if graph.sampled_books is None:
             return messages
         own = books.index_select(0, graph.sampled_books.flatten()).view(*graph.sampled_books.shape, -1)

@@ -1,4 +1,4 @@
-"""How long and how sharply to train the network, as decided on held-out edges."""
+"""Chooses the number of epochs, and each one's temperature and learning rate, on held-out edges."""
 
 from collections.abc import Callable
 from copy import deepcopy
@@ -10,8 +10,8 @@ from fairshelf_model.recommender.bikagcn.batch_retrieval import exact_top_k
 from fairshelf_model.recommender.bikagcn.trainer import Trainer
 from fairshelf_model.recommender.interaction_matrix import InteractionMatrix
 
-_JUDGED_READERS = 3000
-_JUDGED_DEPTH = 100
+_VALIDATION_READERS = 3000
+_VALIDATION_DEPTH = 100
 _SHARPENING = 0.8
 _SLOW_GAIN = 1.01
 _ANY_GAIN = 1.001
@@ -26,35 +26,35 @@ class Epoch(NamedTuple):
 
 
 def search(trainer: Trainer, held_out: InteractionMatrix, report: Callable[[float], None]) -> list[Epoch]:
-    """Trains until validation stops gaining, and leaves the learner at its best.
+    """Trains until validation stops improving, and leaves the trainer in its best state.
 
-    Returns the rounds that led there, so that another network can repeat them unjudged.
+    Returns the epochs that led to that state, so that another network can repeat them without validation.
     """
-    now = Epoch(trainer.config.temperature, 1.0)
+    epoch = Epoch(trainer.config.temperature, 1.0)
     if not len(held_out):
-        return repeat(trainer, [now] * _LEAST_EPOCHS)
-    # On a few held-out edges, chance would often make one of these the best.
-    epochs = repeat(trainer, [now] * (min(_LEAST_EPOCHS, trainer.config.max_rounds) - 1))
+        return repeat(trainer, [epoch] * _LEAST_EPOCHS)
+    # The first epochs are not validated: with few held-out edges, chance would often make one of them the best.
+    epochs = repeat(trainer, [epoch] * (min(_LEAST_EPOCHS, trainer.config.max_rounds) - 1))
     best, best_epochs, best_state = -1.0, [], {}
     sharpening, misses = trainer.config.loss == "softmax", 0
     for _ in range(trainer.config.max_rounds - len(epochs)):
-        epochs += repeat(trainer, [now])
+        epochs += repeat(trainer, [epoch])
         quality = _validation_ndcg(trainer, held_out)
         report(quality)
         if quality > best * _ANY_GAIN:
             if sharpening and quality < best * _SLOW_GAIN:
-                now = now._replace(temperature=now.temperature * _SHARPENING)
+                epoch = epoch._replace(temperature=epoch.temperature * _SHARPENING)
             best, best_epochs, best_state, misses = quality, epochs[:], deepcopy(trainer.network.state_dict()), 0
             continue
         misses += 1
         if trainer.config.loss == "bpr":
             if misses == _BPR_PATIENCE:
                 break
-        elif sharpening and now == best_epochs[-1] and misses == 1:
-            now = now._replace(temperature=now.temperature * _SHARPENING)
-        elif now.lr_multiplier == 1:
+        elif sharpening and epoch == best_epochs[-1] and misses == 1:
+            epoch = epoch._replace(temperature=epoch.temperature * _SHARPENING)
+        elif epoch.lr_multiplier == 1:
             trainer.network.load_state_dict(best_state)
-            epochs, now, sharpening = best_epochs[:], best_epochs[-1]._replace(lr_multiplier=_SLOWER), False
+            epochs, epoch, sharpening = best_epochs[:], best_epochs[-1]._replace(lr_multiplier=_SLOWER), False
         else:
             break
     trainer.network.load_state_dict(best_state)
@@ -63,15 +63,16 @@ def search(trainer: Trainer, held_out: InteractionMatrix, report: Callable[[floa
 
 
 def repeat(trainer: Trainer, epochs: list[Epoch]) -> list[Epoch]:
+    """Trains for the given epochs, and returns them."""
     for temperature, lr_multiplier in epochs:
         trainer.train_epoch(temperature, lr_multiplier)
     return epochs
 
 
 def _validation_ndcg(trainer: Trainer, held_out: InteractionMatrix) -> float:
-    """A deep NDCG, which moves more smoothly than recall on the few readers of a small library."""
-    readers = np.random.default_rng(0).permutation(np.flatnonzero(held_out.reader_sizes))[:_JUDGED_READERS]
-    top = exact_top_k(*trainer.neutral_vectors(readers), trainer.matrix, readers, _JUDGED_DEPTH)
+    """Returns NDCG at 100, which is smoother than recall on the few readers of a small library."""
+    readers = np.random.default_rng(0).permutation(np.flatnonzero(held_out.reader_sizes))[:_VALIDATION_READERS]
+    top = exact_top_k(*trainer.neutral_vectors(readers), trainer.matrix, readers, _VALIDATION_DEPTH)
     depth = top.shape[1]
     discounts = 1 / np.log2(np.arange(depth) + 2)
     gains = held_out.matrix()[np.repeat(readers, depth), top.ravel()].reshape(top.shape) @ discounts

@@ -1,4 +1,4 @@
-"""One BIKAGCN being trained on one set of edges: its steps, its losses and its export."""
+"""Trains one BIKAGCN network on one interaction matrix, and exports its embeddings."""
 
 import numpy as np
 import torch
@@ -33,25 +33,25 @@ class Trainer:
         self._edges = Edges(matrix.readers, matrix.books, matrix.shape)
         self._book_norms = (np.maximum(matrix.book_sizes, 1) ** -self.config.network.damping).astype(np.float32)
         self._log_popularity = tensor(np.log1p(matrix.popularity))
-        self._teaching = np.flatnonzero(matrix.reader_sizes > 1)
+        self._trainable = np.flatnonzero(matrix.reader_sizes > 1)
 
     def train_epoch(self, temperature: float, lr_multiplier: float) -> None:
-        """About one pass over the readers, at `lr_multiplier` times the learning rate."""
+        """Makes about one pass over the readers, at `lr_multiplier` times the learning rate."""
         self.temperature = temperature
         self.optimiser.param_groups[0]["lr"] = self.config.learning_rate * lr_multiplier
         if self.config.loss == "bpr":
             steps = min(-(-len(self.matrix) // self.config.batch), _MOST_BPR_STEPS)
             graph = self.reading_graph()
             for edges in np.array_split(self.random.permutation(len(self.matrix)), steps) if steps else ():
-                self._descend(self._bpr_loss(graph, edges))
-        elif len(self._teaching):
-            size = min(max(self.config.batch, len(self._teaching) // _MOST_SOFTMAX_STEPS), len(self._teaching))
-            for _ in range(max(len(self._teaching) // size, _LEAST_SOFTMAX_STEPS)):
-                self._descend(self._softmax_loss(np.sort(self.random.choice(self._teaching, size, replace=False))))
+                self._step(self._bpr_loss(graph, edges))
+        elif len(self._trainable):
+            size = min(max(self.config.batch, len(self._trainable) // _MOST_SOFTMAX_STEPS), len(self._trainable))
+            for _ in range(max(len(self._trainable) // size, _LEAST_SOFTMAX_STEPS)):
+                self._step(self._softmax_loss(np.sort(self.random.choice(self._trainable, size, replace=False))))
 
     @torch.no_grad()
     def neutral_vectors(self, readers: Ints) -> tuple[Tensor, Tensor]:
-        """Queries for these readers and vectors for all books, as the index will compare them."""
+        """Returns these readers' queries and all books' reader-neutral vectors, as the index will compare them."""
         graph = self.reading_graph()
         layers = self.network(graph)
         books = self.network.combine(layers.books)
@@ -94,7 +94,7 @@ class Trainer:
             ],
         )
 
-    def _descend(self, loss: Tensor) -> None:
+    def _step(self, loss: Tensor) -> None:
         if not loss.isfinite():
             raise FloatingPointError("the loss is not finite")
         torch.autograd.backward(loss)
@@ -102,7 +102,7 @@ class Trainer:
         self.optimiser.zero_grad()
 
     def _edge_weights(self, visible: Mask) -> Floats:
-        """The normalisation of eq. 2, times the liking; zero on hidden edges."""
+        """Returns the normalisation of eq. 2 times the feedback weight, or zero on hidden edges."""
         matrix = self.matrix
         sizes = np.maximum(sum_by(matrix.readers, visible, matrix.shape[0]), 1).astype(np.float32)
         weights: Floats = visible * matrix.weights * (sizes**-0.5)[matrix.readers] * self._book_norms[matrix.books]
@@ -123,7 +123,7 @@ class Trainer:
         )
 
     def _bpr_loss(self, graph: ReadingGraph, edges: Ints) -> Tensor:
-        """Eq. 14, with the penalty on the embeddings that the batch uses."""
+        """Returns the BPR loss of eq. 14, with the L2 penalty on only the embeddings that the batch uses."""
         network = self.network
         readers = tensor(self.matrix.readers[edges])
         unread = self.random.integers(self.matrix.shape[1], size=len(edges))
@@ -138,7 +138,7 @@ class Trainer:
         return functional.softplus(other - liked).mean() + self.config.l2 * penalty / len(edges)
 
     def _softmax_loss(self, readers: Ints) -> Tensor:
-        """Hides a share of these readers' edges, and predicts them from the rest."""
+        """Returns the sampled softmax loss for predicting a hidden share of these readers' edges from the rest."""
         matrix = self.matrix
         edges = spans(matrix.offsets[readers], matrix.reader_sizes[readers])
         owners = np.repeat(np.arange(len(readers)), matrix.reader_sizes[readers])
@@ -158,15 +158,17 @@ class Trainer:
         negative_books, hidden_books = functional.normalize(books.index_select(0, chosen)).split(parts)
         negative_bias, hidden_bias = (self.network.popularity_weight * self._log_popularity[chosen]).split(parts)
         hidden_owners = tensor(owners[hide])
-        rest = torch.addmm(negative_bias - log_chance, queries, negative_books.T).logsumexp(1)
-        found = (queries.index_select(0, hidden_owners) * hidden_books).sum(1) + hidden_bias
+        log_negatives = torch.addmm(negative_bias - log_chance, queries, negative_books.T).logsumexp(1)
+        positives = (queries.index_select(0, hidden_owners) * hidden_books).sum(1) + hidden_bias
         # A long history counts for more than a short one, but not in proportion.
         shares = tensor(matrix.weights[edges[hide]] / np.sqrt(np.bincount(owners[hide])[owners[hide]]))
-        return (functional.softplus(rest.index_select(0, hidden_owners) - found) * shares).sum() / len(readers)
+        return (functional.softplus(log_negatives.index_select(0, hidden_owners) - positives) * shares).sum() / len(
+            readers
+        )
 
     def _negatives(self) -> tuple[Ints, Tensor]:
-        """Books shared by the batch, leaning to the popular, with the log chance of drawing each."""
-        appeal = np.sqrt(self.matrix.book_sizes + 1)
-        chance = np.minimum(self.config.negatives * appeal / appeal.sum(), 1)
+        """Samples the batch's shared negatives, favouring popular books, with the log probability of each."""
+        sampling_weights = np.sqrt(self.matrix.book_sizes + 1)
+        chance = np.minimum(self.config.negatives * sampling_weights / sampling_weights.sum(), 1)
         drawn = np.flatnonzero(self.random.random(len(chance)) < chance)
         return drawn, tensor(np.log(chance[drawn]))

@@ -1,4 +1,4 @@
-"""Book vectors as trained, with those of the books placed since, and the kernels that read both as one table."""
+"""The embeddings of folded-in books, and the kernels that read them and the trained ones as one table."""
 
 from typing import NamedTuple, Self
 
@@ -10,10 +10,10 @@ from fairshelf_model.top_k import top_k
 
 
 class FoldedIn(NamedTuple):
-    """The books that were placed after training, by their entities. The trained vectors and index never change."""
+    """The embeddings of books folded in after training. The trained vectors and the index never change."""
 
     slots: Ints
-    """For every book, its row in the arrays below, or -1 where its trained vector stands."""
+    """Each book's row in the arrays below, or -1 if it uses its trained vector."""
     books: Ints
     vectors: Floats
     pooling_weights: Floats
@@ -25,8 +25,8 @@ class FoldedIn(NamedTuple):
 
 @kernel()
 def vectors_of(books: Ints, trained: Floats, folded: FoldedIn, spare_rows: int) -> Floats:
-    """After so many rows that are left unset."""
-    slots, later = folded.slots, folded.vectors
+    """Returns the books' vectors, preceded by `spare_rows` uninitialised rows."""
+    slots, folded_vectors = folded.slots, folded.vectors
     rows = np.empty((spare_rows + len(books), trained.shape[1]), np.float32)
     for place in range(len(books)):
         row, book = np.uint32(spare_rows + place), np.uint32(books[place])
@@ -35,16 +35,18 @@ def vectors_of(books: Ints, trained: Floats, folded: FoldedIn, spare_rows: int) 
                 rows[row, axis] = trained[book, axis]
         else:
             for axis in range(rows.shape[1]):
-                rows[row, axis] = later[slots[book], axis]
+                rows[row, axis] = folded_vectors[slots[book], axis]
     return rows
 
 
 @kernel(fastmath=True)
-def mean_direction(books: Ints, feedback: Floats, trained: Floats, pooling_weights: Floats, folded: FoldedIn) -> Floats:
-    """At length one, and with a one in the last coordinate, which is popularity's."""
+def mean_direction(
+    books: Ints, feedback_weights: Floats, trained: Floats, pooling_weights: Floats, folded: FoldedIn
+) -> Floats:
+    """Pools the books into a query: a unit vector, then a one that picks up the popularity term."""
     rows, total = vectors_of(books, trained, folded, 0), np.zeros(trained.shape[1], np.float32)
     for own, book in enumerate(books):
-        weight = feedback[own] * (
+        weight = feedback_weights[own] * (
             pooling_weights[book] if folded.slots[book] < 0 else folded.pooling_weights[folded.slots[book]]
         )
         for axis in range(len(total) - 1):
@@ -60,7 +62,7 @@ def mean_direction(books: Ints, feedback: Floats, trained: Floats, pooling_weigh
 
 @kernel()
 def both_sides(query: Floats, own: Ints, books: Ints, trained: Floats, folded: FoldedIn) -> tuple[Floats, Floats]:
-    """The query above the directions of `own`, and the vectors of `books`."""
+    """Returns two matrices: the query stacked on the unit vectors of `own`, and the vectors of `books`."""
     queries = vectors_of(own, trained, folded, 1)
     for row in range(len(queries)):
         queries[row, -1] = 0
@@ -79,10 +81,10 @@ def _dot(rows: Floats, row: int, query: Floats) -> np.float32:
 
 @kernel()
 def with_folded_in(found: Ints, query: Floats, count: int, allowed: Mask, trained: Floats, folded: FoldedIn) -> Ints:
-    """What an index found, and up to `count` placed books that it would have found too."""
+    """Returns the index's results, plus up to `count` folded-in books that score well enough to join them."""
     floor = np.inf if len(found) == count else -np.inf
     for book in found:
-        # The index still holds the old vector of a book that was placed anew, and so may come up short.
+        # The index still holds the old vector of a book folded in after an edit, so its results may fall short.
         floor = min(floor, float(_dot(trained, book, query)) if folded.slots[book] < 0 else -np.inf)
     scores = np.empty(len(folded.books), np.float32)
     for slot, book in enumerate(folded.books):

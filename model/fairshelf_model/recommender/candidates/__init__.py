@@ -1,1 +1,1 @@
-"""Finding the books that are worth ranking."""
+"""Candidate retrieval, which fills the shortlist that the ranker scores."""

@@ -1,4 +1,4 @@
-"""Counts which books are read together, into each book's strongest neighbours with several measures of each link."""
+"""Counts which books are read together, and keeps each book's strongest links with several measures of each."""
 
 import numpy as np
 from scipy import sparse
@@ -17,7 +17,7 @@ ONE_STEP, TWO_STEPS, SHARE, WALK, REGRESSION = range(len(CHANNELS))
 _NEIGHBOURS = 200
 _LINKS = 30_000_000
 _LINKS_PER_READ = 3
-"""Past the larger of these two budgets, little-read books keep fewer neighbours."""
+"""The link budget is the larger of these two. Beyond it, little-read books keep fewer neighbours."""
 _FIRST_STEPS = 20
 _SECOND_STEP = 0.3
 _REGRESSION_PENALTY = 20.0
@@ -35,39 +35,41 @@ def count_co_occurrence(matrix: InteractionMatrix, popularity: Floats) -> Csr:
     onward = np.column_stack([matrix.weights * reader_sizes**-0.5 * book_sizes**-0.3, matrix.weights / reader_sizes])
     books_of = Csr(matrix.offsets, matrix.books.astype(np.int32), onward)
 
-    def strongest(room: Ints, first_steps: Csr) -> Csr:
+    def strongest(quotas: Ints, first_steps: Csr) -> Csr:
         links = Csr(
-            np.zeros(len(room) + 1, np.int64),
-            np.empty(room.sum(), np.int32),
-            np.empty((room.sum(), len(CHANNELS)), np.float32),
+            np.zeros(len(quotas) + 1, np.int64),
+            np.empty(quotas.sum(), np.int32),
+            np.empty((quotas.sum(), len(CHANNELS)), np.float32),
         )
         _count(
-            readers_of, books_of, first_steps, popularity.astype(np.float64) + RECOMMENDER.share_damping, room, links
+            readers_of, books_of, first_steps, popularity.astype(np.float64) + RECOMMENDER.share_damping, quotas, links
         )
         return Csr(links.offsets, links.columns[: links.offsets[-1]], links.values[: links.offsets[-1]])
 
-    worth = np.sqrt(matrix.book_sizes)
+    budget_weights = np.sqrt(matrix.book_sizes)
     budget = max(_LINKS, _LINKS_PER_READ * len(matrix))
-    room = np.minimum(np.ceil(budget * worth / max(worth.sum(), 1)), _NEIGHBOURS).astype(np.int64)
-    no_steps = Csr(np.zeros(len(room) + 1, np.int64), np.zeros(0, np.int32), np.zeros((0, 1), np.float32))
-    links = strongest(room, strongest(np.minimum(room, _FIRST_STEPS), no_steps))
+    quotas = np.minimum(np.ceil(budget * budget_weights / max(budget_weights.sum(), 1)), _NEIGHBOURS).astype(np.int64)
+    no_steps = Csr(np.zeros(len(quotas) + 1, np.int64), np.zeros(0, np.int32), np.zeros((0, 1), np.float32))
+    links = strongest(quotas, strongest(np.minimum(quotas, _FIRST_STEPS), no_steps))
     _fill_regression(links, by_book(matrix.weights * reader_sizes**-0.25), matrix.shape[0])
     return links
 
 
 @kernel(nogil=True)
-def _count(readers_of: Csr, books_of: Csr, first_steps: Csr, damped_popularity: Floats, room: Ints, links: Csr) -> None:
-    """Fills `links`, but for the last channel. A second step goes through `first_steps`."""
-    sums = np.zeros((len(room), REGRESSION), np.float32)
-    met, strengths = np.empty(len(room) + 1, np.int32), np.empty(len(room), np.float32)
-    for book in range(len(room)):
-        met_count = 0
+def _count(
+    readers_of: Csr, books_of: Csr, first_steps: Csr, damped_popularity: Floats, quotas: Ints, links: Csr
+) -> None:
+    """Fills every channel of `links` except the last. Two-step paths follow the links in `first_steps`."""
+    sums = np.zeros((len(quotas), REGRESSION), np.float32)
+    reached, strengths = np.empty(len(quotas) + 1, np.int32), np.empty(len(quotas), np.float32)
+    for book in range(len(quotas)):
+        reached_count = 0
         for edge in range(readers_of.offsets[book], readers_of.offsets[book + 1]):
             reader = readers_of.columns[edge]
             for step in range(books_of.offsets[reader], books_of.offsets[reader + 1]):
                 other = books_of.columns[step]
-                met[met_count] = other
-                met_count += sums[other, SHARE] == 0
+                reached[reached_count] = other
+                reached_count += sums[other, SHARE] == 0
                 sums[other, ONE_STEP] += readers_of.values[edge] * books_of.values[step, 0]
                 sums[other, SHARE] += 1
                 sums[other, WALK] += books_of.values[step, 1]
@@ -75,25 +77,25 @@ def _count(readers_of: Csr, books_of: Csr, first_steps: Csr, damped_popularity: 
             middle = first_steps.columns[first]
             for second in range(first_steps.offsets[middle], first_steps.offsets[middle + 1]):
                 other = first_steps.columns[second]
-                met[met_count] = other
-                met_count += sums[other, TWO_STEPS] + sums[other, SHARE] == 0
+                reached[reached_count] = other
+                reached_count += sums[other, TWO_STEPS] + sums[other, SHARE] == 0
                 sums[other, TWO_STEPS] += (
                     _SECOND_STEP * first_steps.values[first, ONE_STEP] * first_steps.values[second, ONE_STEP]
                 )
 
-        for place in range(met_count):
+        for place in range(reached_count):
             strengths[place] = (
-                -np.inf if met[place] == book else sums[met[place], ONE_STEP] + sums[met[place], TWO_STEPS]
+                -np.inf if reached[place] == book else sums[reached[place], ONE_STEP] + sums[reached[place], TWO_STEPS]
             )
         link = links.offsets[book]
-        for place in top_k(strengths[:met_count], room[book]):
-            other = links.columns[link] = met[place]
+        for place in top_k(strengths[:reached_count], quotas[book]):
+            other = links.columns[link] = reached[place]
             links.values[link, ONE_STEP], links.values[link, TWO_STEPS] = sums[other, ONE_STEP], sums[other, TWO_STEPS]
             links.values[link, SHARE] = sums[other, SHARE] / damped_popularity[book]
             links.values[link, WALK] = sums[other, WALK] / (readers_of.offsets[book + 1] - readers_of.offsets[book])
             link += 1
         links.offsets[book + 1] = link
-        for other in met[:met_count]:
+        for other in reached[:reached_count]:
             for channel in range(REGRESSION):
                 sums[other, channel] = 0
 
@@ -109,7 +111,7 @@ def _fill_regression(links: Csr, readers_of: Csr, reader_count: int) -> None:
 
 @kernel(nogil=True, fastmath=True)
 def regress(sources: Csr, readers: Csr, penalty: float, sweeps: int, residuals: Floats) -> None:
-    """Ridge regression of each book's readers on those of its sources, by coordinate descent.
+    """Fits a ridge regression of each book's readers on those of its source books, by coordinate descent.
 
     This is EASE on a fixed sparse pattern. It fills `sources.values`, which start at zero.
     """

@@ -1,8 +1,8 @@
-"""Retrieval through FAISS. Nothing else knows of it.
+"""Nearest-neighbour retrieval through FAISS. No other module uses FAISS directly.
 
-Books are clustered into lists, and a search reads only the lists nearest its query: as many as it took,
-when the index was built, to find nearly all the best books of this library's own readers. The lists hold
-four bits for each coordinate, if that is enough. The scorer uses the exact vectors of the books found.
+Books are clustered into inverted lists, and a search probes only the lists nearest its query. The number of probes is
+tuned at build time to find nearly all the top books of the library's own readers. The lists store four bits a
+coordinate, if that gives enough recall. The scorer uses the exact vectors of the books found.
 """
 
 import math
@@ -22,21 +22,21 @@ from fairshelf_model.top_k import top_k
 
 _RECALL_DEPTH = 20
 _LEAST_SCANNED = 2500
-"""Reading fewer books saves no time worth having, so a small library's search is exact."""
+"""Reading fewer books saves no time effective_size having, so a small library's search is exact."""
 _MOST_SCANNED_SHARE = 0.5
 _TRAINING_BOOKS_IN_LIST = 64
 _CLUSTERING_ITERATIONS = 10
 _NARROW = 0.05
-"""A filter's books are scored one by one if they are under this share, and fewer than a search would read."""
+"""A filter's books are scored exactly if they are under this share, and fewer than a search would scan."""
 _THINNED = 0.7
 """A list counts as its size times its allowed share to this power, so a filter widens a search, but not in full."""
 
 Trial = tuple[Floats, Ints]
-"""A reader's query, and the books that they have had."""
+"""A reader's query, and the books to exclude from their results."""
 
 
 class _Search(threading.local):
-    """Each thread's arguments for FAISS, which take a third as long to make as a search does to run."""
+    """Each thread's FAISS arguments. They are reused, since making them takes a third as long as a search."""
 
     def __init__(self, book_count: int, list_count: int) -> None:
         self.bitmap = np.zeros(-(-book_count // 8), np.uint8)
@@ -45,7 +45,7 @@ class _Search(threading.local):
         self.options.sel = self.selector
         self.lists, self.nearness = np.zeros(list_count, np.int64), np.zeros(list_count, np.float32)
         self.pointers = faiss.swig_ptr(self.lists), faiss.swig_ptr(self.nearness)
-        # This too is for each thread, and more threads only slow a single query down.
+        # This setting is also per thread. More threads only slow a single query down.
         faiss.omp_set_num_threads(1)
 
 
@@ -63,23 +63,23 @@ class FaissRetriever:
 
     @classmethod
     def build(cls, vectors: Floats, trials: Sequence[Trial], depth: int, recall: float) -> Self:
-        """A search for `depth` books will hold at least `recall` of the trials' best."""
+        """Builds an index whose top `depth` results hold at least `recall` of the trials' exact top 20."""
         count, size = vectors.shape
         if count * _MOST_SCANNED_SHARE > _LEAST_SCANNED and trials:
             lists, best = round(count**0.8 / 32), [_best_unread(vectors, *trial) for trial in trials]
             choices = range(math.ceil(lists * _LEAST_SCANNED / count), math.ceil(lists * _MOST_SCANNED_SHARE) + 1)
             for encoding in (f"PQ{size}x4fs", "Flat"):
-                retriever = cls(_filled(f"IVF{lists},{encoding}", vectors), vectors)
+                retriever = cls(_build_index(f"IVF{lists},{encoding}", vectors), vectors)
                 if (
                     probes := _least(choices, partial(retriever._finds_enough, trials, best, depth, recall))
                 ) is not None:
                     retriever._probe(probes)
                     return retriever
-        return cls(_filled("IVF1,Flat", vectors), vectors)
+        return cls(_build_index("IVF1,Flat", vectors), vectors)
 
     @classmethod
     def load(cls, path: Path, vectors: Floats) -> Self:
-        """Mapped, so that processes share it."""
+        """Loads an index by memory mapping, so that processes share it."""
         index = faiss.read_index(str(path), faiss.IO_FLAG_MMAP_IFC)
         if (index.ntotal, index.d) != vectors.shape:
             raise ValueError("the index is of other vectors")
@@ -137,25 +137,32 @@ def _choose_lists(
     lists: Ints,
     kept: Floats,
 ) -> int:
-    """Fills `lists` with the nearest that hold enough allowed books, and `kept` with their nearness.
+    """Fills `lists` with the nearest lists that hold enough allowed books, and `kept` with their nearness.
 
     A filter such as an age can empty every list near a query, so no fixed number of lists would do.
     """
-    chosen, met, worth = 0, 0, 0.0
+    chosen, allowed_count, effective_size = 0, 0, 0.0
     for number in order[::-1]:
         own, inside = members[offsets[number] : offsets[number + 1]], 0
         for book in own:
             inside += allowed[book]
         if inside:
             lists[chosen], kept[chosen] = number, nearness[number]
-            chosen, met, worth = chosen + 1, met + inside, worth + len(own) * (inside / len(own)) ** _THINNED
-            if worth >= scanned and met >= count:
+            chosen, allowed_count, effective_size = (
+                chosen + 1,
+                allowed_count + inside,
+                effective_size + len(own) * (inside / len(own)) ** _THINNED,
+            )
+            if effective_size >= scanned and allowed_count >= count:
                 break
     return chosen
 
 
 def _least(choices: range, suffices: Callable[[int], bool]) -> int | None:
-    """It doubles before it bisects, since the larger choices are slow to try."""
+    """Returns the least choice that suffices, or None.
+
+    It doubles before it bisects, since larger choices are slow to try.
+    """
     end = 1
     while not suffices(choices[:end][-1]):
         if end >= len(choices):
@@ -164,7 +171,7 @@ def _least(choices: range, suffices: Callable[[int], bool]) -> int | None:
     return choices[bisect_left(choices, True, end // 2, min(end, len(choices)) - 1, key=suffices)]
 
 
-def _filled(description: str, vectors: Floats) -> Any:
+def _build_index(description: str, vectors: Floats) -> Any:
     index: Any = faiss.index_factory(vectors.shape[1], description, faiss.METRIC_INNER_PRODUCT)
     index.cp.niter, index.cp.min_points_per_centroid = _CLUSTERING_ITERATIONS, 1
     index.cp.max_points_per_centroid = _TRAINING_BOOKS_IN_LIST

@@ -1,4 +1,4 @@
-"""Candidates by nearest-neighbour search on the embeddings."""
+"""Retrieves candidates by nearest-neighbour search on the embeddings."""
 
 import numpy as np
 
@@ -14,4 +14,7 @@ def _retrieve(request: Request, found: Ints, count: int) -> Ints:
 
 SOURCE = Source("nearest", 0.5, _retrieve)
 SHARE_ALONE = 2.0
-"""With no ranker there is no other source, and the index lacks the reader's term of eq. 3, so it reaches further."""
+"""This source's share of the shortlist when there is no ranker.
+
+It is larger because there is then no other source, and the index lacks the reader's term of eq. 3.
+"""

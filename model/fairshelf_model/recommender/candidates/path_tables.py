@@ -17,7 +17,7 @@ from fairshelf_model.recommender.feedback import WeightedHistory
 from fairshelf_model.recommender.interaction_matrix import InteractionMatrix
 
 ENTITY_WEIGHTINGS = ("graph_broad", "graph_narrow", "graph_loyalty")
-"""The columns of `entity_weights`: by the root of an entity's size, by its size, and by how often readers return."""
+"""The columns of `entity_weights`: an entity's inverse root size, its inverse size, and its readers' loyalty."""
 
 _LONGEST_HISTORY = 500
 """A reader's pairs grow as the square of their history, so only the latest books make pairs."""
@@ -28,9 +28,9 @@ class Scratch(NamedTuple):
     """Working arrays, which are zero before and after each kernel. Threads can share them, as kernels hold the GIL."""
 
     sums: Floats
-    """For each book."""
+    """One accumulator for each book."""
     places: Ints
-    """For each book."""
+    """Each book's position among the candidates, counted from one."""
     entity_sums: Floats
 
 
@@ -40,7 +40,7 @@ class PathTables:
     """Each book's strongest neighbours. The values have a column for each of `co_occurrence.CHANNELS`."""
     entities_of: Csr
     books_of: Csr
-    """Each entity's most read books, with how strongly it brings each into a shortlist."""
+    """Each entity's most read books, with their weights for candidate retrieval."""
     entity_weights: Floats
 
     @cached_property
@@ -49,11 +49,14 @@ class PathTables:
         return Scratch(np.zeros(books, np.float32), np.zeros(books, np.int32), np.zeros(entities, np.float32))
 
     def entity_sums(self, liked: WeightedHistory) -> tuple[Ints, Floats]:
-        """The entities of these books, each with the sum of its books' weights."""
+        """Returns these books' entities, each with the sum of its books' feedback weights."""
         return _entity_sums(liked.books, liked.weights, self.entities_of, self.scratch.entity_sums)
 
     def read_together(self, own: Ints, least_shares: Floats, books: Ints) -> Ints:
-        """For each of `books`, the one of `own` with the strongest link of at least its `co_read_share`, or -1."""
+        """Returns the book in `own` with the strongest link to each of `books`, or -1.
+
+        A link counts only if its `co_read_share` reaches that book's entry in `least_shares`.
+        """
         return _strongest_links(own, least_shares, books, self.co_read, self.scratch.places)
 
 
@@ -62,9 +65,9 @@ def build_paths(matrix: InteractionMatrix, graph: KnowledgeGraph) -> PathTables:
     popularity, matrix = matrix.popularity, matrix[age <= _LONGEST_HISTORY]
     links = link_matrix(graph)
     sizes = np.maximum(graph.entity_sizes(), 1)
-    appeal = (matrix.book_sizes[graph.books] + 1) ** 0.3 / sizes[graph.entities]
-    kept = rank_within(graph.entities, -appeal) < _BOOKS_OF_ENTITY
-    books_of = sparse.csr_array((appeal[kept], (graph.entities[kept], graph.books[kept])), shape=links.shape[::-1])
+    strengths = (matrix.book_sizes[graph.books] + 1) ** 0.3 / sizes[graph.entities]
+    kept = rank_within(graph.entities, -strengths) < _BOOKS_OF_ENTITY
+    books_of = sparse.csr_array((strengths[kept], (graph.entities[kept], graph.books[kept])), shape=links.shape[::-1])
     return PathTables(
         count_co_occurrence(matrix, popularity),
         Csr.of(links),
@@ -78,7 +81,7 @@ def entity_weights(sizes: Ints, loyalty: Floats, reads: Floats) -> Floats:
 
 
 def entity_loyalty(matrix: InteractionMatrix, links: sparse.csr_array) -> tuple[Floats, Floats]:
-    """The share of each entity's reads that were a return to it, and those reads."""
+    """Returns each entity's loyalty (the smoothed share of its reads by returning readers) and its read count."""
     visits = matrix.matrix().sign() @ links
     reads, readers = visits.sum(0), visits.sign().sum(0)
     return (reads - readers + 3 * RECOMMENDER.usual_loyalty) / (reads + 3), reads

@@ -1,4 +1,4 @@
-"""Candidates by paths from the reader's books: through co-reading, and through shared entities."""
+"""Retrieves candidates along paths from the reader's books, through co-reading and shared entities."""
 
 import numpy as np
 
@@ -31,7 +31,10 @@ def _strongest(
     withheld: Mask,
     sums: Floats,
 ) -> Ints:
-    """Indices are unsigned where a loop is hot, which spares Numba a check for negative ones."""
+    """Returns the top `count` allowed books by summed path weight, leaving out those in `found`.
+
+    Indices in hot loops are unsigned, which spares Numba a check for negative ones.
+    """
     link_count = 0
     for book in seeds:
         link_count += co_read.offsets[book + 1] - co_read.offsets[book]

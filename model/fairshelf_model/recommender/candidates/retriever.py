@@ -1,4 +1,4 @@
-"""Finding the books whose vectors best match a query."""
+"""Retrievers, which find the books whose vectors best match a query."""
 
 from typing import Protocol
 
@@ -11,11 +11,11 @@ from fairshelf_model.top_k import top_k
 
 class Retriever(Protocol):
     def search(self, query: Floats, count: int, allowed: Mask) -> Ints:
-        """The `count` allowed books with the largest inner product, or all that are allowed."""
+        """Returns the `count` allowed books with the largest inner product, or all if there are fewer."""
 
 
 class ExactRetriever:
-    """For the training process, which must not load FAISS beside torch."""
+    """Searches by brute force. Training uses it, since that process must not load FAISS beside torch."""
 
     def __init__(self, vectors: Floats) -> None:
         self._vectors = vectors
@@ -25,7 +25,7 @@ class ExactRetriever:
 
 
 class FoldInRetriever:
-    """Adds the books that were folded in to what an index of the trained ones finds."""
+    """Adds folded-in books to the results from an index of the trained ones."""
 
     def __init__(self, index: Retriever, trained: Floats, folded: FoldedIn, withheld: Mask) -> None:
         """The `withheld` books come last in `folded`. They may be many, and so are tried only if the rest run out."""

@@ -11,9 +11,9 @@ from fairshelf_model.recommender.request import Request
 class Source(NamedTuple):
     name: str
     share: float
-    """Of the shortlist, in a newly trained model."""
+    """The source's share of the shortlist in a newly trained model."""
     retrieve: Callable[[Request, Ints, int], Ints]
-    """Given the candidates so far and a count, gives up to that many other allowed books.
+    """Takes the request, the candidates so far and a count, and returns up to that many other allowed books.
 
     The catalogue may have grown since training, so a book's row can lie past the end of a fitted table.
     """

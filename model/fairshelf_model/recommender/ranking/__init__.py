@@ -1,1 +1,1 @@
-"""Scoring the candidates: their features, the ranker and its training."""
+"""The ranker, its features and its training."""

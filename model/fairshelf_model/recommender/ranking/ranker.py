@@ -9,7 +9,7 @@ from fairshelf_model.kernels import kernel
 
 
 def squash(inputs: Floats, scales: Floats) -> None:
-    """Squashes the leading rows of `inputs` in place, like a logarithm on both sides of zero."""
+    """Applies arcsinh, which is like a signed logarithm, to the leading rows of `inputs` in place."""
     sums = inputs[: len(scales)]
     np.arcsinh(sums / scales[:, None], sums)
 
@@ -17,18 +17,21 @@ def squash(inputs: Floats, scales: Floats) -> None:
 @dataclass(frozen=True)
 class Ranker:
     inputs: tuple[str, ...]
-    """The names of those that it was fitted on, in the order of its weights."""
+    """The names of the features that the ranker was fitted on, in the order of its weights."""
     scales: Floats
-    """For squashing the long-tailed inputs, which come first."""
+    """The scales for squashing the long-tailed features, which come first."""
     direct: Floats
     bounds: Floats
-    """(2, inputs): the hidden layer is held to the inputs that training met, beyond which it is erratic."""
+    """The range of each feature in training, with shape (2, inputs).
+
+    The hidden layer's inputs are clipped to it, since the layer is erratic outside it.
+    """
     hidden: Floats
     hidden_bias: Floats
     output: Floats
 
     def scores(self, inputs: Floats) -> Floats:
-        """(inputs, candidates), which it overwrites, to (candidates,), in log odds."""
+        """Returns each candidate's score in log odds. `inputs` is (features, candidates), and is overwritten."""
         squash(inputs, self.scales)
         return _network(inputs, self.direct, self.bounds, self.hidden, self.hidden_bias, self.output)
 
@@ -38,16 +41,16 @@ def _network(
     inputs: Floats, direct: Floats, bounds: Floats, hidden: Floats, hidden_bias: Floats, output: Floats
 ) -> Floats:
     count = inputs.shape[1]
-    scores, activity = np.zeros(count, np.float32), np.empty(count, np.float32)
+    scores, activation = np.zeros(count, np.float32), np.empty(count, np.float32)
     for row in range(len(inputs)):
         for place in range(count):
             scores[place] += direct[row] * inputs[row, place]
             inputs[row, place] = min(max(inputs[row, place], bounds[0, row]), bounds[1, row])
     for unit in range(len(output)):
-        activity[:] = hidden_bias[unit]
+        activation[:] = hidden_bias[unit]
         for row in range(len(inputs)):
             for place in range(count):
-                activity[place] += hidden[row, unit] * inputs[row, place]
+                activation[place] += hidden[row, unit] * inputs[row, place]
         for place in range(count):
-            scores[place] += output[unit] * max(activity[place], np.float32(0))
+            scores[place] += output[unit] * max(activation[place], np.float32(0))
     return scores

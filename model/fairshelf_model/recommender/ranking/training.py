@@ -45,21 +45,24 @@ class RankerNetwork(nn.Module):
 
     @torch.no_grad()
     def keep_monotonic(self) -> None:
-        """Half of the units can only add to the score and half only subtract, so each weight's right sign is known."""
+        """Clamps the weights so that no monotonic feature can lower a score.
+
+        Half of the units can only add to the score and half only subtract, so each weight's required sign is known.
+        """
         signs, rising = 1 - 2 * (torch.arange(len(self.output)) % 2), self._monotonic
         self.direct[rising] = self.direct[rising].clamp(min=0)
         self.output.mul_(signs).clamp_(min=0).mul_(signs)
         self.hidden.weight[:, rising] = (self.hidden.weight[:, rising] * signs[:, None]).clamp(min=0) * signs[:, None]
 
     def export(self, scales: Floats) -> Ranker:
-        """With the standardisation folded into the weights."""
+        """Returns the NumPy ranker, with the standardisation absorbed into its weights."""
         weights = self.hidden.weight / self.spread
         hidden = array(weights.T), array(self.hidden.bias - weights @ self.centre)
         return Ranker(self._names, scales, array(self.direct / self.spread), self._bounds, *hidden, array(self.output))
 
 
 def fit_ranker(features: Sequence[Feature], inputs: Floats, gains: Floats, present: Floats) -> Ranker:
-    """`inputs` is (lists, candidates, features), and is overwritten; `present` is zero where a list is padded."""
+    """Fits a ranker. `inputs` is (lists, candidates, features), and is overwritten. `present` is zero on padding."""
     long_tailed = sum(feature.long_tailed for feature in features)
     sums = np.abs(inputs[..., :long_tailed]).reshape(-1, long_tailed)
     scales = ((sums.sum(0, np.float64) + _USUAL_SUM) / (np.count_nonzero(sums, 0) + 1)).astype(np.float32)

@@ -14,19 +14,22 @@ from fairshelf_model.recommender.validation import Fold, shuffled_readers
 
 _MOST_READERS = 20_000
 _GAIN_POWER = 6
-"""A lukewarm book still shows what a reader reads, but the ranker should aim at the ones that they like."""
+"""A book's gain is its feedback weight, capped at one, to this power.
+
+A lukewarm book still shows what a reader reads, but the ranker should aim at the books that they like.
+"""
 
 
 class TrainingLists(NamedTuple):
     inputs: Floats
-    """(lists, candidates, features)."""
+    """The feature values, with shape (lists, candidates, features)."""
     gains: Floats
     present: Floats
-    """Zero where a short list is padded."""
+    """One for a candidate, and zero where a short list is padded."""
 
 
 class _Retrieved(NamedTuple):
-    """Stands in for the index, with what one search for all the readers found."""
+    """Stands in for the index, and returns one reader's results from a batched search."""
 
     books: Ints
 
@@ -35,7 +38,7 @@ class _Retrieved(NamedTuple):
 
 
 def training_lists(fold: Fold, judges: Ints) -> TrainingLists:
-    """Only lists that hold a held-out book are kept, and none of a judge's."""
+    """Returns the shortlists that contain a held-out book, for readers other than the validation `judges`."""
     model, scorer, readers = fold.recommender, fold.scorer(), shuffled_readers(fold.held_out)
     readers, shortlist = readers[~np.isin(readers, judges)][:_MOST_READERS], model.constants.shortlist
     extract = FeatureExtractor([feature.name for feature in all_features()], model.book_feature_names)

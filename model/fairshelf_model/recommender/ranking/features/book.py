@@ -20,10 +20,10 @@ class BookFeature(NamedTuple):
     feature: Feature
     compute: Callable[[TrainingData], Floats]
     if_unread: Callable[[Floats, Floats], Floats | float] = lambda *_: 0
-    """For books that are folded in, from the trained books' values and these books' counts of shared entities."""
+    """Computes the value for folded-in books, from the trained values and the books' counts of shared entities."""
 
 
-def _usual(trained: Floats, _: Floats) -> float:
+def _median(trained: Floats, _: Floats) -> float:
     return float(np.median(trained[:: len(trained) // _SAMPLE + 1]))
 
 
@@ -32,7 +32,7 @@ def _shared_entities(data: TrainingData) -> Floats:
 
 
 def _reader_size(data: TrainingData) -> Floats:
-    """The mean log history size of its readers, shrunk towards the library's."""
+    """Returns the mean log history size of each book's readers, shrunk towards the library's mean."""
     matrix = data.matrix
     sizes = np.log1p(matrix.reader_sizes[matrix.readers])
     totals: Floats = sum_by(matrix.books, sizes, matrix.shape[1]) + sizes.sum() / max(len(matrix), 1)
@@ -51,7 +51,7 @@ def _strongest_link(data: TrainingData) -> Floats:
 
 
 def _of_entities(data: TrainingData, by_loyalty: bool) -> Floats:
-    """The mean loyalty or log popularity of its shared entities, with the small ones counting most."""
+    """Returns the mean loyalty or log popularity of each book's shared entities, weighting small ones most."""
     links, sizes = link_matrix(data.graph), np.maximum(data.graph.entity_sizes(), 1)
     loyalty, reads = entity_loyalty(data.matrix, links)
     shares = (sizes > 1) / sizes
@@ -65,11 +65,11 @@ BOOK_FEATURES = {
         BookFeature(Feature("popularity"), lambda data: np.log1p(data.matrix.popularity)),
         BookFeature(Feature("quality", initial_weight=0.3), lambda data: data.quality),
         BookFeature(Feature("entities"), _shared_entities, lambda _, shared: np.log1p(shared)),
-        BookFeature(Feature("reader_size"), _reader_size, _usual),
+        BookFeature(Feature("reader_size"), _reader_size, _median),
         BookFeature(Feature("incoming_links"), _incoming_links),
         BookFeature(Feature("strongest_link"), _strongest_link),
-        BookFeature(Feature("entity_loyalty"), partial(_of_entities, by_loyalty=True), _usual),
-        BookFeature(Feature("entity_popularity"), partial(_of_entities, by_loyalty=False), _usual),
+        BookFeature(Feature("entity_loyalty"), partial(_of_entities, by_loyalty=True), _median),
+        BookFeature(Feature("entity_popularity"), partial(_of_entities, by_loyalty=False), _median),
     )
 }
 
@@ -79,7 +79,7 @@ def book_features(data: TrainingData) -> Floats:
 
 
 def unread_book_features(names: Sequence[str], trained: Floats, shared_entities: Floats) -> Floats:
-    """More rows for the `trained` table, whose columns have these names."""
+    """Returns feature rows for unread books. `names` are the columns of the `trained` table."""
     rows = np.empty((len(shared_entities), len(names)), np.float32)
     for column, name in enumerate(names):
         rows[:, column] = BOOK_FEATURES[name].if_unread(trained[:, column], shared_entities)

@@ -1,4 +1,4 @@
-"""How often other readers have read a candidate together with the reader's books."""
+"""Features that measure how often a candidate is read together with the reader's books."""
 
 import numpy as np
 
@@ -16,7 +16,7 @@ def _compute(request: Request, candidates: Candidates) -> Floats:
 
 @kernel()
 def _sums(seeds: Ints, weights: Floats, books: Ints, co_read: Csr, withheld: Mask, places: Ints) -> Floats:
-    """Each channel summed over the seeds, and then the strongest single link."""
+    """Returns a row for each channel, summed over the seeds, then a row for the strongest single link."""
     for place, book in enumerate(books):
         places[book] = 0 if len(withheld) and withheld[book] else place + 1
     most_links = 0

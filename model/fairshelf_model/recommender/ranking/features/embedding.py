@@ -1,4 +1,4 @@
-"""How near a candidate's embedding is to the reader's books, and what the history is like as a whole."""
+"""Features of a candidate's embedding similarity to the reader's books, and of the history as a whole."""
 
 import numpy as np
 

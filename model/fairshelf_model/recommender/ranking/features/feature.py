@@ -1,4 +1,4 @@
-"""How a feature is declared."""
+"""The types that declare a feature and a group of features."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -10,13 +10,13 @@ from fairshelf_model.recommender.request import Candidates, Request
 
 class Feature(NamedTuple):
     name: str
-    """Bundles refer to the feature by it. To change what a feature means, add one with a new name."""
+    """The name that bundles store. To change what a feature means, add one with a new name."""
     long_tailed: bool = False
     """Whether it is squashed, as if by a logarithm, before the ranker sees it."""
     monotonic: bool = False
-    """Whether more of it may never lower a score."""
+    """Whether a higher value must never lower a score."""
     initial_weight: float = 0
-    """Where training starts, and so how it counts in a library too small to train a ranker on."""
+    """The ranker's initial linear weight, which stays in a library too small to train a ranker on."""
 
 
 class FeatureGroup(NamedTuple):
@@ -24,5 +24,5 @@ class FeatureGroup(NamedTuple):
 
     features: Sequence[Feature]
     compute: Callable[[Request, Candidates], Floats]
-    """Gives (features, candidates) as float32. No value may depend on the other candidates, which filters change."""
+    """Returns (features, candidates) as float32. No value may depend on the other candidates, which filters change."""
     fit: Fit | None = None

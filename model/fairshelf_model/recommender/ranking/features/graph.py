@@ -1,7 +1,7 @@
-"""The entities, such as an author or a series, that a candidate shares with the reader's books.
+"""Features of the entities, such as an author or a series, that a candidate shares with the reader's books.
 
-These may never lower a score. Where every close tie comes with co-reading, the ranker would learn that a tie without it
-is a bad sign, and would then bury the sequels of any book that nobody had read.
+They are monotonic. Where every close tie comes with co-reading, the ranker would otherwise learn that a tie without it
+is a bad sign, and would bury the sequels of any book that nobody had read.
 """
 
 import numpy as np
@@ -13,7 +13,7 @@ from fairshelf_model.recommender.ranking.features.feature import Feature, Featur
 from fairshelf_model.recommender.request import Candidates, Request
 
 CLOSE_TIE = "graph_narrow"
-"""The feature in which an author or a series counts most against a genre."""
+"""The feature that most favours small entities, such as an author or a series, over large ones such as a genre."""
 
 
 def _compute(request: Request, candidates: Candidates) -> Floats:

@@ -1,4 +1,4 @@
-"""All the features. To add some, write a module with a `FeatureGroup`, and list it here."""
+"""The list of feature groups. To add features, write a module with a `FeatureGroup`, and list it here."""
 
 from collections.abc import Sequence
 
@@ -14,7 +14,7 @@ GROUPS = [co_reading.GROUP, graph.GROUP, embedding.GROUP]
 
 
 def all_features() -> list[Feature]:
-    """In the order of a newly trained ranker's inputs, which has the long-tailed ones first."""
+    """Returns every feature in the order of a newly trained ranker's inputs, long-tailed ones first."""
     features = [
         *(feature for group in GROUPS for feature in group.features),
         *(each.feature for each in BOOK_FEATURES.values()),
@@ -32,7 +32,7 @@ class FeatureExtractor:
         self._rows = np.array([computed.index(name) for name in names], np.intp)
 
     def __call__(self, request: Request, candidates: Candidates) -> Floats:
-        """(features, candidates)."""
+        """Returns the feature values, with shape (features, candidates)."""
         of_books = request.model.book_features.take(candidates.books, 0).T
         return np.concatenate([*(group.compute(request, candidates) for group in self._groups), of_books]).take(
             self._rows, 0
