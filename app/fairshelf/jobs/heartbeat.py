@@ -81,6 +81,7 @@ def run_here(database: Database, kind: str, options: dict[str, Any], observer: P
     """Registers the block as a job run by this process, first waiting until no other job is in its way."""
     while True:
         with database.write() as connection:
+            jobs.fail_abandoned(connection)
             if jobs.may_start(connection, kind):
                 job_id = jobs.enqueue(connection, kind, options)
                 jobs.start(connection, job_id)

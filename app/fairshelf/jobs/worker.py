@@ -86,7 +86,7 @@ def _claim(database: Database) -> Job | None:
         if not any(job.status == "queued" or jobs.is_abandoned(connection, job) for job in jobs.unfinished(connection)):
             return None
     with database.write() as connection:
-        jobs.may_start(connection, "train")
+        jobs.fail_abandoned(connection)
         for job in jobs.unfinished(connection):
             if job.status == "queued" and jobs.may_start(connection, job.kind):
                 jobs.start(connection, job.job_id)

@@ -117,14 +117,14 @@ def is_abandoned(connection: sa.Connection, job: Job) -> bool:
     return job.status == "running" and (job.alive_at or 0) < sql.now(connection) - SECONDS_OF_SILENCE * clock.SECOND
 
 
-def may_start(connection: sa.Connection, kind: str) -> bool:
-    """Marks abandoned jobs as failed, and returns whether a job of this kind may start now.
-
-    Training waits for jobs of every kind, so that it never sees half an import.
-    """
+def fail_abandoned(connection: sa.Connection) -> None:
     for job in unfinished(connection):
         if is_abandoned(connection, job):
             finish(connection, job.job_id, "failed", error="Its worker stopped. Start the job again.")
+
+
+def may_start(connection: sa.Connection, kind: str) -> bool:
+    """Training waits for jobs of every kind, so that it never sees half an import."""
     return not any(job.status == "running" and kind in ("train", job.kind) for job in unfinished(connection))
 
 
