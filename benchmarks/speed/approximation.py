@@ -32,7 +32,7 @@ def against_exact(library, installation):
             weighted, allowed = trained.weigh(reader.history, reader.key), among.copy()
             allowed[reader.history.had()] = False
             if (weighted.weights > 0).any():
-                query = scorers[0].query(scorers[0].recommender.latest(weighted)[0]).vector
+                query = scorers[0].request(weighted, allowed).query.vector
                 found = exact.search(query, DEPTH, allowed), index.search(query, RECOMMENDER.shortlist // 2, allowed)
                 lists = [scorer.recommend(weighted, allowed, DEPTH).books for scorer in scorers]
                 shares.append([np.isin(*found).mean(), np.isin(*lists).mean()])
