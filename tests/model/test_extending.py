@@ -1,5 +1,7 @@
 """A new source of candidates or a new feature needs only its own code, and an entry in one list."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from fairshelf_model.bundle import files as bundle
@@ -23,7 +25,9 @@ def least_read(request, found, count):
 
 
 def readers(request, candidates):
-    return request.model.tables["readers"][None, candidates.books].astype(np.float32)
+    # A book that was added after training lies past the end of the table.
+    table, books = request.model.tables["readers"], candidates.books
+    return np.where(books < len(table), table.take(books, mode="clip"), 0)[None].astype(np.float32)
 
 
 def served(model, library):
@@ -49,3 +53,11 @@ def test_they_are_trained_saved_and_served_and_an_older_model_is_unaffected(libr
     assert newer.recommender.ranker.direct[newer.recommender.ranker.inputs.index("readers")] != 0
     assert len(set(candidates)) == 128 + 12
     assert set(newer.recommender.tables["least_read"][:12]) <= set(candidates)
+
+
+def test_a_source_that_ignores_the_filters_cannot_get_past_them(library, model, monkeypatch):
+    monkeypatch.setitem(SOURCES, "careless", Source("careless", 1, lambda _, found, count: np.arange(count)))
+    recommender = replace(model.recommender, sources={"careless": 1})
+    scorer = Scorer(recommender, ExactRetriever(recommender.embeddings.vectors))
+    history, allowed = model.weigh(library.interactions.of_reader(3), 3), np.arange(model.report.books) % 50 == 0
+    assert set(scorer.recommend(history, allowed, 20).books) == {0, 50, 100}

@@ -36,6 +36,7 @@ def with_dependency(service: Served, user: Annotated[str, Depends(guard)]) -> No
 def with_disguised_dependency(service: Served, query: Annotated[Shown, Depends(guard)]) -> None: ...
 def with_guarded_service(service: Annotated[object, Depends(guard)]) -> None: ...
 def with_header(service: Served, token: Annotated[str, Header()]) -> None: ...
+def with_no_annotation(service: Served, body) -> None: ...
 def with_request(service: Served, request: Request) -> None: ...
 
 
@@ -46,7 +47,14 @@ def with_request(service: Served, request: Request) -> None: ...
         (plain_endpoint, {"response_class": HTMLResponse}),
         *(
             (each, {})
-            for each in (with_dependency, with_disguised_dependency, with_guarded_service, with_header, with_request)
+            for each in (
+                with_dependency,
+                with_disguised_dependency,
+                with_guarded_service,
+                with_header,
+                with_no_annotation,
+                with_request,
+            )
         ),
     ],
 )
@@ -76,6 +84,10 @@ def test_response_models_filter_and_exceptions_reach_their_handlers(plain):
     async def by_annotation(service: Served) -> Typed:
         return {"name": "Ada", "secret": 1}
 
+    @new.get("/mistyped/{name}")
+    def mistyped(name: str) -> Shown:
+        return {"name": name, "secret": 1}
+
     @new.get("/raise/{what}")
     async def raising(service: Served, what: str) -> None:
         raise HTTPException(404, "No such shelf.") if what == "http" else KeyError
@@ -83,7 +95,7 @@ def test_response_models_filter_and_exceptions_reach_their_handlers(plain):
     app.routes.extend(new.routes)
     app.add_exception_handler(KeyError, lambda *_: JSONResponse("handled", 418))
     with TestClient(app) as client:
-        assert [client.get(path).json() for path in ("/model", "/typed")] == [{"name": "Ada"}] * 2
+        assert [client.get(path).json() for path in ("/model", "/typed", "/mistyped/Ada")] == [{"name": "Ada"}] * 3
         assert refusal(client.get("/raise/http"), 404) == "No such shelf."
         assert client.get("/raise/other").status_code == 418
         assert "no such route" in refusal(client.get("/nowhere"), 404)

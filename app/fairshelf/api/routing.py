@@ -3,7 +3,7 @@
 FastAPI still documents endpoints from their signatures. Its own argument solver is bypassed, because it ignores unknown
 and repeated parameters, reads a body before any key is checked, and takes longer than a recommendation does.
 
-An endpoint takes `service`, its path parameters, and optionally `access`, one `body` and one `query` model. Requests
+An endpoint may take path parameters, `service`, `access`, one `body` and one `query` model, each annotated. Requests
 share the `query` model, so it must not be changed. Anything else that FastAPI would act on, such as a dependency, is
 refused when the route is declared, so that it can't be silently skipped.
 """
@@ -11,6 +11,7 @@ refused when the route is declared, so that it can't be silently skipped.
 import inspect
 from collections.abc import Callable, Coroutine
 from functools import lru_cache, partial
+from types import NoneType
 from typing import Annotated, Any, NoReturn, get_args, get_origin, get_type_hints
 from urllib.parse import parse_qsl, unquote
 
@@ -18,6 +19,7 @@ from fastapi import APIRouter, Depends, Request, Response
 from fastapi.datastructures import DefaultPlaceholder
 from fastapi.routing import APIRoute
 from pydantic import TypeAdapter, ValidationError
+from pydantic_core import PydanticSerializationError
 from starlette.concurrency import run_in_threadpool
 
 from fairshelf.api.bodies import BodyLimit, BodyReader
@@ -68,6 +70,8 @@ class GuardedRoute(APIRoute):
                 if "user_id" in fields and query.user_id is not None:
                     self._authorise(request, service, Access.APP)
                 arguments = {name: adapters[name].validate_python(value) for name, value in _path(request).items()}
+                if "service" in hints:
+                    arguments["service"] = service
                 if "access" in hints:
                     arguments["access"] = granted
                 if fields:
@@ -79,13 +83,13 @@ class GuardedRoute(APIRoute):
             except ValidationError as error:
                 raise InvalidError(_causes(error)) from None
             if is_async:
-                answer = await self.endpoint(service, **arguments)
+                answer = await self.endpoint(**arguments)
             else:
-                answer = await run_in_threadpool(self.endpoint, service, **arguments)
+                answer = await run_in_threadpool(self.endpoint, **arguments)
             await take_turns()
             if isinstance(answer, Response):
                 return answer
-            if answer is None:
+            if answer is None and self.response_model in (None, NoneType):
                 return Response(status_code=self.status_code or 204)
             return Response(serialise(answer), self.status_code or 200, media_type="application/json")
 
@@ -94,10 +98,13 @@ class GuardedRoute(APIRoute):
     def _check_supported(self, hints: dict[str, Any]) -> None:
         ours = {"service": Served, "access": Granted}
         for name in inspect.signature(self.endpoint).parameters:
-            is_plain = name in ("query", "body", *self.param_convertors)
+            is_plain = name in hints and name in ("query", "body", *self.param_convertors)
             is_solved = name in (dependency.name for dependency in self.dependant.dependencies)
             if not (hints.get(name) == ours[name] if name in ours else is_plain and not is_solved):
-                raise TypeError(f"{self.path}: a guarded route can't supply the parameter {name!r}.")
+                raise TypeError(
+                    f"{self.path}: a guarded route can't supply the parameter {name!r}. "
+                    "Annotate a path parameter, and put any other in the `query` or `body` model."
+                )
         if self.dependencies:
             raise TypeError(f"{self.path}: a guarded route runs no dependencies. Put the check in the endpoint.")
         if not isinstance(self.response_class, DefaultPlaceholder) and hints.get("return") is not Response:
@@ -106,15 +113,24 @@ class GuardedRoute(APIRoute):
     def _serialiser(self, returned: Any) -> Callable[[Any], bytes]:
         """Returns a function that dumps only the response model's fields.
 
-        It validates the response first, unless the endpoint's return type is that model.
+        It validates the response first, unless the endpoint is annotated with that model and did return one.
         """
         adapter: TypeAdapter[Any] = TypeAdapter(self.response_model or Any)
         names = ("include", "exclude", "by_alias", "exclude_unset", "exclude_defaults", "exclude_none")
         options: dict[str, Any] = {name: getattr(self, f"response_model_{name}") for name in names}
         dump = partial(adapter.dump_json, **options)
-        if self.response_model == returned:
-            return dump
-        return lambda answer: dump(adapter.validate_python(answer, from_attributes=True, extra="ignore"))
+
+        def validated(answer: Any) -> bytes:
+            return dump(adapter.validate_python(answer, from_attributes=True, extra="ignore"))
+
+        def trusted(answer: Any) -> bytes:
+            # Pydantic would dump a value of another type whole, with only a warning.
+            try:
+                return dump(answer, warnings="error")
+            except PydanticSerializationError:
+                return validated(answer)
+
+        return trusted if self.response_model == returned else validated
 
     def _authorise(self, request: Request, service: Service, access: Access) -> Access:
         if self.access == Access.OPEN:

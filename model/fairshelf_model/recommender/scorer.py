@@ -91,7 +91,8 @@ class Scorer:
         for name, share in self.recommender.sources.items():
             more = SOURCES[name].retrieve(request, books, int(share * shortlist))
             books = np.concatenate([books, more], dtype=np.int32) if len(books) else more
-        return self._with_similarities(request, books)
+        # A slip in one source must not give a child an adult's book.
+        return self._with_similarities(request, books[request.allowed[books]])
 
     def read_together(self, own: Ints, books: Ints, least_readers: float) -> Ints:
         """Returns the book in `own` most read with each of `books`, or -1 if too few people read both."""

@@ -136,6 +136,8 @@ def _assemble(
     data = TrainingData(matrix, graph, quality, build_paths(matrix, graph))
     shares = {name: source.share for name, source in SOURCES.items()}
     fits = [*(source.fit for source in SOURCES.values()), *(group.fit for group in GROUPS)]
+    tables = [table for fit in dict.fromkeys(fits) if fit for table in fit(data).items()]
+    assert len(dict(tables)) == len(tables), "two `fit` functions gave a table the same name"
     return Recommender(
         embeddings=embeddings,
         popularity=matrix.popularity,
@@ -144,6 +146,6 @@ def _assemble(
         paths=data.paths,
         entities=entities,
         sources=shares if config.ranker else {nearest.SOURCE.name: nearest.SHARE_ALONE},
-        tables={name: table for fit in dict.fromkeys(fits) if fit for name, table in fit(data).items()},
+        tables=dict(tables),
         ranker=None,
     )

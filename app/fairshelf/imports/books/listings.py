@@ -1,4 +1,4 @@
-"""Reads a books file into one listing for each book."""
+"""Reads a books file into one listing for each book: all that the file says of it, from however many rows."""
 
 import re
 from collections import Counter, defaultdict

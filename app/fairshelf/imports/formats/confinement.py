@@ -35,7 +35,7 @@ def read_confined(
     The batches are buffered as pickles, which are compact, so that the child has exited before the first is used.
     """
     pickles: deque[bytes] = deque()
-    with spawn("fairshelf.imports.formats.child") as child:
+    with spawn("fairshelf.imports.formats.confined_main") as child:
         child.send((read, limits, arguments, named))
         cause = None
         for message in child.messages():

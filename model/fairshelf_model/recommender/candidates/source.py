@@ -11,7 +11,7 @@ from fairshelf_model.recommender.request import Request
 class Source(NamedTuple):
     name: str
     share: float
-    """The source's share of the shortlist in a newly trained model."""
+    """How many candidates it adds in a newly trained model, as a multiple of `constants.shortlist`."""
     retrieve: Callable[[Request, Ints, int], Ints]
     """Takes the request, the candidates so far and a count, and returns up to that many other allowed books.
 

@@ -24,5 +24,8 @@ class FeatureGroup(NamedTuple):
 
     features: Sequence[Feature]
     compute: Callable[[Request, Candidates], Floats]
-    """Returns (features, candidates) as float32. No value may depend on the other candidates, which filters change."""
+    """Returns (features, candidates) as float32. No value may depend on the other candidates, which filters change.
+
+    The catalogue may have grown since training, so a book's row can lie past the end of a fitted table.
+    """
     fit: Fit | None = None
