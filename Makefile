@@ -9,7 +9,7 @@ demo: .venv-demo/ready
 # Two runs, because torch and FAISS can't share a process on every system.
 # The service's tests often wait for a server or a deadline, so three at a time keep two cores busy.
 test: .venv/ready
-	.venv/bin/pytest tests/model
+	.venv/bin/pytest tests/model --numprocesses 2
 	.venv/bin/pytest tests/service --numprocesses 3 --dist worksteal
 
 lint: .venv/ready

@@ -1,3 +1,4 @@
+import fcntl
 import os
 import shutil
 
@@ -46,16 +47,23 @@ def plain(tmp_path):
 
 @pytest.fixture(scope="session")
 def _trained_once(tmp_path_factory):
-    installation = Installation(tmp_path_factory.mktemp("trained") / "home")
-    stock_demo(Settings(**installation.settings))
-    installation.run("train")
+    # The processes of a parallel run have their folders side by side, and share one training.
+    base = tmp_path_factory.getbasetemp()
+    folder = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
+    installation = Installation(folder / "trained")
+    with (folder / "trained.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not installation.home.exists():
+            stock_demo(Settings(**installation.settings))
+            installation.run("train")
     return installation
 
 
 @pytest.fixture(scope="session")
 def _trained_url(tmp_path_factory, cluster, _trained_once):
     folder, url = tmp_path_factory.mktemp("moved"), cluster.new_database()
-    _trained_once.run("export", "store", folder / "backup")
+    # Opening the shared store would change its files while another process copies them.
+    Installation(shutil.copytree(_trained_once.home, folder / "copy")).run("export", "store", folder / "backup")
     Installation(folder / "home", database_url=url).run("import", "store", folder / "backup")
     return url
 

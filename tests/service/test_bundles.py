@@ -10,7 +10,7 @@ from fairshelf.store import schema
 from fairshelf.store.migrations import open_database
 from fairshelf_model.bundle import files as bundle
 from tests.support.calls import get, refusal
-from tests.support.installation import Installation
+from tests.support.installation import QUICK, Installation
 from tests.support.store import on_sqlite
 
 
@@ -73,7 +73,7 @@ def test_a_bundle_is_served_with_its_own_constants(trained, connect):
 @on_sqlite
 def test_a_damaged_model_does_not_keep_the_data_from_a_backup(trained, tmp_path, connect):
     (first,) = (trained.home / "models").iterdir()
-    second = trained.run("train", "--config", '{"recommender": {"max_rounds": 2}}').split()[1]
+    second = trained.run("train", "--config", QUICK).split()[1]
     trained.run("export", "store", tmp_path / "whole")
     (tmp_path / "whole" / "models" / second / "books.faiss").unlink()
     shutil.rmtree(first)

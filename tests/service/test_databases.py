@@ -9,6 +9,7 @@ import time
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from types import SimpleNamespace
 
 import psycopg
 import pytest
@@ -144,3 +145,18 @@ def test_an_import_whose_session_is_ended_says_what_it_kept(remote, write):
     ):
         eventually(lambda: connection.execute(end + " AND state = 'active'").fetchone()[0], 60)
         assert process.stderr.read().splitlines()[-1].endswith("import the same file again.")
+
+
+def test_an_interruption_just_as_the_write_lock_is_won_does_not_keep_it(database):
+    real = database._writer
+
+    def interrupted(timeout):
+        real.acquire(timeout=timeout)
+        raise KeyboardInterrupt
+
+    database._writer = SimpleNamespace(acquire=interrupted, release=real.release)
+    with pytest.raises(KeyboardInterrupt), database.write():
+        pass
+    database._writer = real
+    with ThreadPoolExecutor(1) as elsewhere:
+        assert elsewhere.submit(real.acquire, blocking=False).result()

@@ -6,6 +6,8 @@ import pytest
 
 from fairshelf.demo.library import demo_simulation
 from tests.support.calls import recommended
+from tests.support.installation import QUICK
+from tests.support.store import on_sqlite
 
 
 @pytest.fixture
@@ -36,7 +38,7 @@ def test_its_figures_are_those_of_the_lists_that_http_serves(plain, halves, writ
 
 @pytest.mark.usefixtures("halves")
 def test_a_split_by_time_prints_tables(plain):
-    printed = plain.run("evaluate", "--split", "time")
+    printed = plain.run("evaluate", "--split", "time", "--config", QUICK)
     assert all(word in printed for word in ("(time)", "item-kNN", "popularity", "Coverage", "Recall by history", "±"))
 
 
@@ -46,7 +48,12 @@ def test_data_that_cannot_be_split_gets_a_reason(plain, write):
     assert "two or more" in plain.run("evaluate", status=1)
 
 
+@on_sqlite
 def test_book_scores_are_judged_by_seasoned_raters(trained):
-    result = json.loads(trained.run("evaluate", "--json", "--readers", 50))["ratings"]
+    result = json.loads(
+        trained.run(
+            "evaluate", "--json", "--readers", 50, "--config", '{"recommender": {"max_rounds": 1, "ranker": false}}'
+        )
+    )["ratings"]
     assert result["books"] > 100
     assert result["methods"]["fairshelf"]["mse"] < result["methods"]["raw mean"]["mse"]

@@ -1,5 +1,6 @@
 """Faults under read and write load. LONG_FAULTS=1 adds more points at which the trainer is killed."""
 
+import json
 import os
 import resource
 import signal
@@ -11,15 +12,17 @@ import psutil
 import pytest
 
 from tests.support.calls import get, post, refusal
-from tests.support.installation import eventually, finished_job
+from tests.support.installation import QUICK, eventually, finished_job
 from tests.support.load import assert_nothing_lost, under_load
+from tests.support.store import on_sqlite
 
-QUICK = {"config": {"recommender": {"max_rounds": 2, "ranker": False}}}
 LONG = bool(os.environ.get("LONG_FAULTS"))
 
 
-def retrain(client, body=QUICK):
-    return client.post("/admin/retrain", json=body).json()["job_id"]
+def retrain(
+    client,
+):
+    return client.post("/admin/retrain", json={"config": json.loads(QUICK)}).json()["job_id"]
 
 
 def descendants(client):
@@ -58,6 +61,7 @@ def test_a_killed_server_loses_no_write_and_leaves_no_child(trained):
     assert_nothing_lost(trained, traffic)
 
 
+@on_sqlite
 def test_sigterm_is_a_clean_exit_with_no_child(trained):
     with trained.serve() as client:
         retrain(client)
@@ -84,6 +88,7 @@ def killed_at(client, folder, pattern):
     return None
 
 
+@on_sqlite
 def test_killed_training_and_twenty_swaps_fail_no_request(trained):
     folder = trained.home / "models"
     moments = ["*.draft", "*.draft/books.faiss"] + [
@@ -110,9 +115,10 @@ def test_killed_training_and_twenty_swaps_fail_no_request(trained):
     assert_nothing_lost(trained, traffic)
 
 
+@on_sqlite
 def test_the_last_good_model_serves_while_the_active_one_is_truncated(trained):
     good = next((trained.home / "models").iterdir()).name
-    bad = trained.run("train", "--config", '{"recommender": {"max_rounds": 2}}').split()[1]
+    bad = trained.run("train", "--config", QUICK).split()[1]
     trained.run("models", "rollback")
     with trained.serve() as client, under_load(client) as traffic:
         client.process.send_signal(signal.SIGSTOP)

@@ -11,10 +11,9 @@ from fairshelf.store import jobs, models, schema
 from fairshelf.store.migrations import open_database
 from fairshelf.store.state import next_change
 from tests.support.calls import get, refusal
-from tests.support.installation import ADMIN_KEY, eventually, finished_job
+from tests.support.installation import ADMIN_KEY, QUICK, eventually, finished_job
 from tests.support.store import on_sqlite
 
-QUICK = {"recommender": {"max_rounds": 2, "ranker": False}}
 BLIND = {
     "recommender": {"max_rounds": 1, "ranker": False, "learning_rate": 1e-9, "network": {"layers": 0, "dimensions": 4}}
 }
@@ -65,7 +64,7 @@ def test_pruning_spares_the_active_and_the_previous(database):
 
 def test_a_schedule_retrains_only_after_a_change(plain, write):
     plain.run("import", "books", write("book_id\na\nb\n"))
-    plain.run("train", "--config", json.dumps(QUICK))
+    plain.run("train", "--config", QUICK)
     plain.settings["retrain_every_hours"] = 0.0001
     with plain.serve() as client:
         time.sleep(1)
@@ -95,7 +94,7 @@ def test_a_model_is_not_held_to_the_recall_of_one_trained_on_other_data(trained)
         (active,) = models.newest_first(connection)
         active.metrics["ranking"]["recall"] = 0.99
         connection.execute(sa.update(schema.models).values(metrics=active.metrics))
-    assert "is active" in trained.run("train", "--config", json.dumps(QUICK))
+    assert "is active" in trained.run("train", "--config", QUICK)
 
 
 def test_migration_at_start_can_be_turned_off(empty):

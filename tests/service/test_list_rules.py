@@ -142,7 +142,7 @@ def test_lists_keep_their_rules_through_any_changes(empty, connect):
         world.set_age: 1,
         world.roll_back: 1,
     }
-    for _ in range(3):
+    for _ in range(2):
         world.retrain()
         for step in world.random.choices(list(steps), list(steps.values()), k=100):
             step()

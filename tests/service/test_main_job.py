@@ -1,5 +1,6 @@
 """The commands and a real server, from files to a retrained model. CI also runs this from the wheel."""
 
+import json
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -10,7 +11,7 @@ import polars as pl
 
 from fairshelf.demo.library import demo_simulation
 from tests.support.calls import get, post, recommended
-from tests.support.installation import eventually, finished_job
+from tests.support.installation import QUICK, eventually, finished_job
 
 
 def test_import_train_serve_and_retrain_with_no_failed_request(empty, write):
@@ -24,7 +25,7 @@ def test_import_train_serve_and_retrain_with_no_failed_request(empty, write):
     with empty.serve("--workers", 2) as client, ThreadPoolExecutor(1) as pool:
         first = get(client, "/recommend/reader-1")["model_version"]
         post(client, "ada", "matilda", rating=5)
-        started = client.post("/admin/retrain")
+        started = client.post("/admin/retrain", json={"config": json.loads(QUICK)})
         assert started.status_code == 202
         waiting = pool.submit(finished_job, client, started.json()["job_id"])
         seen, deadline = [], time.monotonic() + 120

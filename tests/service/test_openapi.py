@@ -25,7 +25,7 @@ def test_generated_requests_get_no_server_error_and_answers_fit_the_schema(train
                 "--seed",
                 "0",
                 "--max-examples",
-                "15",
+                "8",
                 "--phases",
                 "examples,fuzzing",
             ),

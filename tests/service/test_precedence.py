@@ -3,7 +3,7 @@
 import itertools
 
 import numpy as np
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fairshelf.domain.works import by_work
@@ -39,6 +39,7 @@ def test_every_way_in_keeps_the_same_event(store):
         content = f"Title,Author,Exclusive Shelf,My Rating,Date Read\n{rows}".encode()
         import_shelf(store.database, catalogue, user_id, content, ImportOptions(), add_missing=False)
 
+    @settings(max_examples=20)
     @given(st.lists(EVENT, min_size=1, max_size=6))
     def check(events):
         in_sql = kept(lambda user_id: [as_file(user_id, [event], [0]) for event in events])

@@ -13,6 +13,8 @@ import httpx2
 
 SHARED = Path(__file__).resolve().parents[3] / "shared"
 ADMIN_KEY, API_KEY, PUBLIC_KEY = "test-admin-key", "test-api-key", "test-public-key"
+QUICK = '{"recommender": {"max_rounds": 2, "ranker": false}, "ratings": {"factors": 2}}'
+"""A training config for a test in which the quality of the lists does not matter."""
 _PORTS = itertools.count(10_000 + os.getpid() % 40 * 500)
 
 

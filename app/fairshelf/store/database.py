@@ -50,7 +50,7 @@ class Database:
         self._engine = self._backend.engine
         self.is_local = isinstance(self._backend, Sqlite)
         self.erasures = Erasures(settings)
-        self._writer = threading.Lock()
+        self._writer = threading.RLock()
         self._is_blocked = False
         self._writable_until = 0.0
         self._closing = ExitStack()
@@ -98,9 +98,10 @@ class Database:
         deadline = time.monotonic() + seconds
         with ExitStack() as locks, ExitStack() as transaction:
             try:
+                # An interruption is raised just as a wait ends, so the release must be arranged before the wait.
+                locks.callback(self._release_if_held)
                 if not self._writer.acquire(timeout=seconds):
                     raise TimeoutError
-                locks.callback(self._writer.release)
                 connection = transaction.enter_context(self.read())
                 self._backend.begin_write(connection, max(deadline - time.monotonic(), 0.001), locks)
             except TimeoutError:
@@ -109,6 +110,10 @@ class Database:
             self._is_blocked = False
             yield connection
             connection.exec_driver_sql("COMMIT" if commit else "ROLLBACK")
+
+    def _release_if_held(self) -> None:
+        with suppress(RuntimeError):
+            self._writer.release()
 
     def check_writable(self) -> None:
         """Raises the error that a write would. Success is cached for a second, so frequent checks delay no write."""
