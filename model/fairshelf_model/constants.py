@@ -15,6 +15,8 @@ class RecommenderConstants(Frozen):
     latest_likes: int = 500
     latest_dislikes: int = 200
     """A list uses at most this many of the reader's latest liked and disliked books."""
+    fade_days: float | None = 180.0
+    """The age at which a liked book counts half. A library with dates learns its own. None means that nothing fades."""
     aversion: float = 4.0
     """How far a disliked book lowers the scores of the books near it."""
     favourite_boost: float = 20.0

@@ -9,6 +9,9 @@ import numpy as np
 
 from fairshelf_model.arrays import Floats, Ints, Mask
 
+DAY = 86_400.0
+"""A day in seconds. What a reader takes in one day, in UTC, is a visit."""
+
 Progress = Callable[[str, float], None]
 """A callback that takes the current stage's name and the share of the whole job done, from 0 to 1."""
 
@@ -107,8 +110,20 @@ class KnowledgeGraph:
         return replace(links, entities=entities, entity_keys=self.entity_keys[kept], imported=self.imported[kept])
 
 
+@dataclass(frozen=True)
+class Contents:
+    """The words and the series of some books. The arrays have an entry for each of those books, in order."""
+
+    title_words: KnowledgeGraph
+    words: KnowledgeGraph
+    """The words of the title, the authors and the subjects."""
+    series: Ints
+    """A hash of the series' name, or zero for a book with no numbered place in one."""
+    positions: Floats
+
+
 class Loans(NamedTuple):
-    """Anonymous reads, which belong to no reader."""
+    """Reads without their readers."""
 
     books: Ints = np.zeros(0, np.int32)
     times: Floats = np.zeros(0)
@@ -130,9 +145,18 @@ class Library:
     """The recommender's knowledge graph."""
     traits: KnowledgeGraph
     """The rating model's graph: `graph` plus other predictors of a book's rating, such as title words."""
+    contents: Contents
     anonymous: Loans = field(default_factory=Loans)
     most_read: MostRead = field(default_factory=MostRead)
 
     @property
     def book_count(self) -> int:
         return self.graph.book_count
+
+    def loans(self) -> Loans:
+        """Returns every read, anonymous or not."""
+        reads = self.interactions[self.interactions.kinds == Kind.READ]
+        books, times, counts = self.anonymous
+        return Loans(
+            np.append(reads.books, books), np.append(reads.times, times), np.append(np.ones(len(reads)), counts)
+        )

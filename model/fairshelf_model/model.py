@@ -23,6 +23,5 @@ class Model:
 
     def weigh(self, history: Interactions, reader: int | None) -> WeightedHistory:
         """Returns one reader's weighted history, with each rating corrected for that reader's bias."""
-        return WeightedHistory(
-            history.books, feedback_weights(history, self.ratings.reader(history).bias, self.feedback), reader
-        )
+        weights = feedback_weights(history, self.ratings.reader(history).bias, self.feedback)
+        return WeightedHistory(history.books, weights, reader, history.times)

@@ -1,5 +1,7 @@
 """What training measured on its own validation data."""
 
+from typing import Literal
+
 from fairshelf_model.config import Frozen
 
 
@@ -9,6 +11,8 @@ class RankingReport(Frozen):
     They are None where the library is too small to hold any out.
     """
 
+    split: Literal["random", "time"] = "random"
+    """With `time`, the latest visits were replayed in order, and the kNN baseline also has TF-IDF."""
     readers: int = 0
     recall: float | None = None
     ndcg: float | None = None

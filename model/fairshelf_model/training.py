@@ -1,5 +1,6 @@
 """Trains both models. The same library and seed give the same result on the same machine."""
 
+import time
 from dataclasses import replace
 
 import numpy as np
@@ -49,7 +50,7 @@ def train(library: Library, config: TrainingConfig, progress: Progress) -> Model
     matrix = InteractionMatrix.of(interactions, weights, (library.reader_count, library.book_count))
     recommender, ranking_report = train_recommender(
         matrix,
-        library.graph,
+        library,
         estimator.summaries["quality"] - estimator.mean,
         config.recommender,
         random,
@@ -65,4 +66,5 @@ def train(library: Library, config: TrainingConfig, progress: Progress) -> Model
     )
     anonymous = sum_by(library.anonymous.books, library.anonymous.counts, library.book_count).astype(np.float32)
     recommender = replace(recommender, anonymous_reads=anonymous)
-    return Model(config, report, recommender, estimator, count_trending(library), SCALE, library.most_read)
+    trending = count_trending(library.loans(), library.book_count, time.time())
+    return Model(config, report, recommender, estimator, trending, SCALE, library.most_read)

@@ -18,4 +18,5 @@ def warm_up(model: Model, scorer: Scorer) -> None:
     vectors = model.recommender.embeddings.vectors
     with_folded_in(book, vectors[0], 1, allowed, vectors, scorer.folded)
     scorer.read_together(book, book, 1)
+    scorer.read_after(book, book, 1)
     best_allowed(np.zeros(1), allowed, 1)

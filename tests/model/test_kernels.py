@@ -37,16 +37,15 @@ def test_the_sorted_top_k_are_in_order_with_ties_by_row(values, count):
 @pytest.mark.parametrize("book_count", [3, 50, 1999])
 def test_retrieval_in_batches_agrees_with_sorting(book_count):
     torch.manual_seed(0)
-    queries, vectors, readers = torch.randn(100, 8), torch.randn(book_count, 8), np.arange(100)
+    queries, vectors = torch.randn(100, 8), torch.randn(book_count, 8)
     order = (queries @ vectors.T).argsort(descending=True).cpu().numpy()
-    known = InteractionMatrix(readers, order[:, 0], np.ones(100, np.float32), (100, book_count))
-    assert (exact_top_k(queries, vectors, known, readers, 10) == np.roll(order, -1, 1)[:, :10]).all()
+    assert (exact_top_k(queries, vectors, list(order[:, :1]), 10) == np.roll(order, -1, 1)[:, :10]).all()
 
 
 def test_co_reading_equals_the_matrix_products():
     random = np.random.default_rng(0)
     feedback = (random.random((60, 15)) < 0.3) * random.uniform(0.2, 1.2, (60, 15)).astype(np.float32)
-    matrix = InteractionMatrix(*feedback.nonzero(), feedback[feedback > 0], feedback.shape)
+    matrix = InteractionMatrix(*feedback.nonzero(), *[feedback[feedback > 0]] * 2, feedback.shape)
     read, others = (feedback > 0).astype(float), 1 - np.eye(15)
     readers, books = np.maximum(read.sum(1, keepdims=True), 1), read.sum(0)
     direct = others * ((feedback * books**-0.5).T @ (feedback * readers**-0.5 * books**-0.3))

@@ -28,7 +28,9 @@ def trainer_with(config):
     random = np.random.default_rng(0)
     torch.manual_seed(0)
     books = np.concatenate([random.choice(BOOKS, K, replace=False) for _ in range(READERS)])
-    matrix = InteractionMatrix(np.repeat(np.arange(READERS), K), books, np.ones(len(books), "f4"), (READERS, BOOKS))
+    matrix = InteractionMatrix(
+        np.repeat(np.arange(READERS), K), books, np.ones(len(books), "f4"), np.zeros(len(books)), (READERS, BOOKS)
+    )
     links = random.random((BOOKS, ENTITIES)) < 0.5
     links[0] = False
     graph = KnowledgeGraph(

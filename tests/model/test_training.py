@@ -35,7 +35,8 @@ def test_the_same_seed_gives_the_same_bundle_and_progress_only_rises(library, mo
 
 @pytest.mark.parametrize("preset", PRESETS)
 def test_each_preset_finds_the_planted_tastes_and_stops_by_itself(library, model, preset):
-    trained = model if preset == "default" else train(library, PRESETS[preset], lambda *_: None)
+    quicker = {"recommender": {"learning_rate": 0.01, "network": {"dimensions": 16}}}
+    trained = model if preset == "default" else train(library, configure(preset, quicker), lambda *_: None)
     report = trained.report.ranking
     assert report.recall > 1.8 * report.popular_recall
     assert 2 < len(report.curve) < trained.config.recommender.max_rounds

@@ -37,9 +37,12 @@ def test_its_figures_are_those_of_the_lists_that_http_serves(plain, halves, writ
 
 
 @pytest.mark.usefixtures("halves")
-def test_a_split_by_time_prints_tables(plain):
-    printed = plain.run("evaluate", "--split", "time", "--config", QUICK)
-    assert all(word in printed for word in ("(time)", "item-kNN", "popularity", "Coverage", "Recall by history", "±"))
+def test_a_dated_library_is_replayed_by_default(plain):
+    printed = plain.run("evaluate", "--config", QUICK)
+    assert all(
+        word in printed
+        for word in ("(time)", "visits", "item-kNN + TF-IDF", "popularity", "Coverage", "Recall by history", "±")
+    )
 
 
 def test_data_that_cannot_be_split_gets_a_reason(plain, write):

@@ -5,6 +5,7 @@ import pytest
 from fairshelf.demo.library import demo_simulation
 from tests.support.calls import get, ids, post, recommended, refusal
 from tests.support.installation import PUBLIC_KEY, bearer, eventually
+from tests.support.store import on_sqlite
 
 BOOKS = {book["book_id"]: book for book in demo_simulation().books.to_dicts()}
 YEAR = datetime.now(UTC).year
@@ -116,11 +117,15 @@ def test_reasons_are_true_and_name_only_liked_books_of_the_readers_own(client):
         for reason in item["reasons"]:
             kinds.add(reason["kind"])
             assert reason["book_id"] in (*own, None)
-            if field := {"same_series": "series", "same_author": "authors"}.get(reason["kind"]):
+            if field := {"next_in_series": "series", "same_series": "series", "same_author": "authors"}.get(
+                reason["kind"]
+            ):
                 assert BOOKS[item["book_id"]][field] == BOOKS[reason["book_id"]][field]
-            if reason["kind"] == "often_read_with":
+            if reason["kind"] == "next_in_series":
+                assert (reason["book_id"], item["book_id"]) == tuple(POTTER[:2])
+            if reason["kind"] in ("often_read_with", "often_read_after"):
                 assert len(set(readers[item["book_id"]]) & set(readers[reason["book_id"]])) >= 3
-    assert kinds >= {"same_series", "same_author", "often_read_with"}
+    assert kinds >= {"next_in_series", "same_series", "same_author", "often_read_after"}
 
 
 def test_new_books_edits_and_hiding_reach_another_worker_with_no_retraining(trained, connect):
@@ -172,3 +177,16 @@ def test_search_ignores_case_accents_and_plurals(client):
         "dinosaurs-before-dark",
         "danny-and-the-dinosaur",
     }
+
+
+@on_sqlite
+def test_a_reader_who_has_grown_gets_books_for_their_age_now(client):
+    early, late = (
+        [name for name, book in BOOKS.items() if low <= book["min_age"] <= high] for low, high in ((0, 4), (12, 15))
+    )
+    for name, first, second in (("grown", "2016", "2026"), ("swapped", "2026", "2016")):
+        for books, year in ((early[:12], first), (late[:4], second)):
+            post(client, name, *books, timestamp=f"{year}-03-01")
+    grown, swapped = (len(set(recommended(client, name)) & set(early)) for name in ("grown", "swapped"))
+    assert grown <= 2
+    assert swapped >= 7

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from fairshelf.demo.simulator import Habits, made_up_books, simulate
-from fairshelf.domain.knowledge_graph import build_graphs
+from fairshelf.domain.knowledge_graph import build_graphs, contents_of
 from fairshelf.domain.records import Book
 from fairshelf_model.library import Interactions, Kind, Library
 
@@ -15,7 +15,7 @@ def simulated(books, readers, seed=0, **habits):
 
 
 def library_of(simulation, metadata=True):
-    """A book's or reader's row is the number in its id."""
+    """A book's or reader's row is the number in its id. The simulated dates are random, and are left out."""
     books = [
         Book(key, row["book_id"], 0, key, 0, authors=(row["authors"],), series=row["series"], genres=(row["genres"],))
         if metadata
@@ -29,6 +29,6 @@ def library_of(simulation, metadata=True):
         rows["book_id"].to_numpy(),
         rows["rating"].to_numpy().astype(np.float32),
         np.full(len(rows), Kind.READ, np.int8),
-        *[rows["timestamp"].to_numpy().astype(float)] * 2,
+        *np.full((2, len(rows)), np.nan),
     )
-    return Library(len(simulation.true_biases), interactions, *build_graphs(books, []))
+    return Library(len(simulation.true_biases), interactions, *build_graphs(books, []), contents_of(books, len(books)))

@@ -16,11 +16,12 @@ if TYPE_CHECKING:
 
 def evaluate(
     split: Annotated[
-        Literal["random", "time"], typer.Option(help="Hold out a fifth at random, or the latest fifth.")
-    ] = "random",
+        Literal["random", "time"] | None,
+        typer.Option(help="Hold out a fifth at random, or replay the latest fifth: the default with dates."),
+    ] = None,
     test: Annotated[Path | None, typer.Option(help="Hold out this interactions file instead.")] = None,
     n: Annotated[int, typer.Option(min=1, max=100, help="The length of a list.")] = 20,
-    readers: Annotated[int, typer.Option(min=1, help="The most readers to judge.")] = 10_000,
+    readers: Annotated[int, typer.Option(min=1, help="The most readers, or visits, to judge.")] = 10_000,
     preset: Preset = "default",
     seed: Seed = 0,
     config: Config = "{}",
@@ -43,13 +44,14 @@ def evaluate(
 def _print_tables(result: "Evaluation") -> None:
     ranking, methods = result.ranking, result.ranking.methods
     print(f"Trained on {result.trained_on:,} interactions, with {result.held_out:,} held out ({result.split}).")
-    print(f"Lists of {ranking.n} for {ranking.readers:,} readers. Each ± is a 95% confidence interval.")
+    judged = "visits" if result.split == "time" else "readers"
+    print(f"Lists of {ranking.n} for {ranking.readers:,} {judged}. Each ± is a 95% confidence interval.")
     _table(
         ["", "Recall", "NDCG", "Coverage", "From the top tenth"],
         ([name, *map(_figure, (of.recall, of.ndcg, of.coverage, of.popularity_skew))] for name, of in methods.items()),
     )
     _table(
-        ["Recall by history", "Readers", *methods],
+        ["Recall by history", judged.title(), *methods],
         (
             [bands[0].history, f"{bands[0].readers:,}", *(_figure(band.recall) for band in bands)]
             for bands in zip(*(of.by_history for of in methods.values()), strict=True)

@@ -7,8 +7,8 @@ from hashlib import blake2b
 import numpy as np
 
 from fairshelf.domain.records import Book
-from fairshelf.domain.text import fold, language_code, words
-from fairshelf_model.library import KnowledgeGraph
+from fairshelf.domain.text import fold, label, language_code, words
+from fairshelf_model.library import Contents, KnowledgeGraph
 
 BOOK_PREFIX = "book:"
 
@@ -57,6 +57,19 @@ def links_of(books: Sequence[Book], book_count: int) -> KnowledgeGraph:
     for book in books:
         builder.add(book.key, catalogue_links(book))
     return builder.graph()
+
+
+def contents_of(books: Sequence[Book], book_count: int) -> Contents:
+    """Collects the words and series of just these books, out of `book_count` in all."""
+    titles, texts = _Builder(book_count), _Builder(book_count)
+    series, positions = np.zeros(len(books), np.int64), np.zeros(len(books), np.float32)
+    for place, book in enumerate(books):
+        title = [("word", word) for word in words(book.title or "")]
+        titles.add(book.key, title)
+        texts.add(book.key, [*title, *(("word", word) for word in words(" ".join((*book.authors, *book.genres))))])
+        if book.series and book.series_position is not None:
+            series[place], positions[place] = entity_key(label(book.series)), book.series_position
+    return Contents(titles.graph(), texts.graph(), series, positions)
 
 
 def build_graphs(

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fairshelf.common.errors import ConflictError
-from fairshelf.domain.knowledge_graph import build_graphs
+from fairshelf.domain.knowledge_graph import build_graphs, contents_of
 from fairshelf.domain.records import Book
 from fairshelf.domain.works import by_work, most_read_editions
 from fairshelf.store import anonymous, books, histories, sql, triples
@@ -37,5 +37,6 @@ def take_snapshot(database: Database) -> Snapshot:
         raise ConflictError("There are no books to learn from. Run `fairshelf import books FILE` first.")
     graphs = build_graphs(catalogue, imported)
     most_read = most_read_editions(interactions, work_of)
-    library = Library(reader_count, by_work(interactions, work_of), *graphs, loans, most_read)
+    contents = contents_of(catalogue, len(catalogue))
+    library = Library(reader_count, by_work(interactions, work_of), *graphs, contents, loans, most_read)
     return Snapshot(state.change, catalogue, state.has_catalogue, library)

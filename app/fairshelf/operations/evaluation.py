@@ -14,7 +14,7 @@ from fairshelf.imports.interactions.events import one_row_a_pair, read_events
 from fairshelf.imports.options import ImportOptions
 from fairshelf.imports.summary import Summary
 from fairshelf.imports.table import Table
-from fairshelf.jobs.snapshot import Snapshot, take_snapshot
+from fairshelf.jobs.snapshot import take_snapshot
 from fairshelf.jobs.trainer_client import start_trainer
 from fairshelf.serving.catalogue.catalogue import Catalogue
 from fairshelf.serving.lists import lists
@@ -27,10 +27,11 @@ from fairshelf.store.histories import Reader
 from fairshelf_model.arrays import Ints, Mask
 from fairshelf_model.config import Frozen, TrainingConfig
 from fairshelf_model.evaluation import splits
-from fairshelf_model.evaluation.ranking import RankingResult, evaluate_ranking, wanted
+from fairshelf_model.evaluation.ranking import Question, RankingResult, evaluate_ranking, wanted
 from fairshelf_model.evaluation.ratings import RatingsResult, choose_judges, evaluate_ratings
 from fairshelf_model.index_building import build_index
-from fairshelf_model.library import Interactions, Library, Progress
+from fairshelf_model.library import DAY, Interactions, Library, Loans, Progress
+from fairshelf_model.recommender.content_tables import TfIdf
 
 _HELD_OUT = 0.2
 
@@ -40,7 +41,8 @@ class Plan:
     """The settings of an evaluation: the training config, the split, the list length and the most readers to judge."""
 
     config: TrainingConfig
-    split: Literal["random", "time"] | Path
+    split: Literal["random", "time"] | Path | None
+    """None means by time if the dates allow it, and otherwise at random."""
     n: int
     most_readers: int
 
@@ -59,31 +61,42 @@ def evaluate(database: Database, plan: Plan, progress: Progress) -> Evaluation:
     with tempfile.TemporaryDirectory() as folder, start_trainer() as trainer:
         snapshot = take_snapshot(database)
         catalogue = Catalogue().updated(snapshot.books, snapshot.has_catalogue)
-        known, held_out = _split(database, snapshot, catalogue, plan, random)
-        targets = wanted(held_out)
-        targets = targets[catalogue.listed[targets.books]]
-        if not len(targets):
+        everything, name = snapshot.library.interactions, _name_of_split(plan, snapshot.library.interactions)
+        known, held_out, questions = _split(
+            database, everything, snapshot.library.reader_count, catalogue, name, plan, random
+        )
+        if not questions:
             raise InvalidError("Nothing could be held out. Evaluation needs readers with two or more listed books.")
         library = replace(snapshot.library, interactions=known)
+        if name == "time":
+            is_early = ~(library.anonymous.times >= held_out.times.min() // DAY * DAY)
+            books, times, counts = library.anonymous
+            library = replace(library, anonymous=Loans(books[is_early], times[is_early], counts[is_early]))
         trained = trainer.fit(library, plan.config, Path(folder), lambda stage, done: progress(stage, 0.7 * done))
         index = build_index(trained, known)
         model = LiveModel.of("evaluation", trained, index, snapshot.change).with_works(catalogue.work_of)
-        view = View(snapshot.change, catalogue, model)
+        view, posted = View(snapshot.change, catalogue, model), -np.inf
 
-        def ours(reader: int, history: Interactions, count: int) -> Ints:
-            return lists.rank(view, Reader(reader, history), ListOptions(n=count)).books
+        def ours(question: Question, count: int) -> Ints:
+            nonlocal posted
+            # In a replay, the model has been told of every earlier day, as a server would have been.
+            if name == "time" and (day := question.wanted.times[0] // DAY * DAY) > posted:
+                readers = np.unique(held_out.readers[(held_out.times >= posted) & (held_out.times < day)])
+                theirs = held_out[np.isin(held_out.readers, readers) & (held_out.times < day)]
+                model.recommender.trending.recount(readers, theirs, library.book_count)
+                posted = day
+            return lists.rank(view, Reader(question.reader, question.history), ListOptions(n=count)).books
 
-        judged = random.permutation(np.unique(targets.readers))[: plan.most_readers]
+        texts = TfIdf.of(library.contents.words) if name == "time" else None
         ranking = evaluate_ranking(
             ours,
             known,
-            targets,
-            judged,
+            questions,
+            texts,
             catalogue.listed,
             plan.n,
             lambda stage, done: progress(stage, 0.7 + 0.2 * done),
         )
-    name = plan.split.name if isinstance(plan.split, Path) else plan.split
     ratings = _judge_ratings(
         snapshot.library, plan.config, random, lambda stage, done: progress(stage, 0.9 + 0.1 * done)
     )
@@ -102,23 +115,57 @@ def _judge_ratings(
     return evaluate_ratings(scores, rated[~held], rated[held])
 
 
+def _name_of_split(plan: Plan, everything: Interactions) -> str:
+    if plan.split:
+        return plan.split.name if isinstance(plan.split, Path) else plan.split
+    held = splits.hold_out_latest(everything.times, _HELD_OUT)
+    return "time" if splits.can_replay(everything.readers, everything.times, held) else "random"
+
+
 def _split(
-    database: Database, snapshot: Snapshot, catalogue: Catalogue, plan: Plan, random: np.random.Generator
-) -> tuple[Interactions, Interactions]:
-    """Returns the training interactions and the held-out ones."""
-    everything = snapshot.library.interactions
+    database: Database,
+    everything: Interactions,
+    reader_count: int,
+    catalogue: Catalogue,
+    name: str,
+    plan: Plan,
+    random: np.random.Generator,
+) -> tuple[Interactions, Interactions, list[Question]]:
+    """Returns the training interactions, the held-out ones, and the lists to judge."""
     if isinstance(plan.split, Path):
-        tests = _read_tests(database, catalogue, plan.split, snapshot.library.reader_count)
+        held_out = _read_tests(database, catalogue, plan.split, reader_count)
         # A test file may overlap the store, and the model must not see its answers.
-        return everything[~np.isin(everything.pairs(), tests.pairs())], tests
-    held: Mask
-    if plan.split == "random":
-        held = splits.hold_out_at_random(everything.readers, _HELD_OUT, random)
-    elif np.isnan(everything.times).all():
-        raise InvalidError("No interaction has a timestamp, so there is no split by time. Use --split random.")
+        known = everything[~np.isin(everything.pairs(), held_out.pairs())]
+    elif name == "time":
+        held = splits.hold_out_latest(everything.times, _HELD_OUT)
+        if not held.any():
+            raise InvalidError("Too few interactions have different dates for a split by time. Use --split random.")
+        return (
+            everything[~held],
+            everything[held],
+            _visits(everything, held, catalogue.listed, plan.most_readers, random),
+        )
     else:
-        held = splits.hold_out_latest(everything.readers, everything.times, _HELD_OUT)
-    return everything[~held], everything[held]
+        held = splits.hold_out_at_random(everything.readers, _HELD_OUT, random)
+        known, held_out = everything[~held], everything[held]
+    targets = wanted(held_out[catalogue.listed[held_out.books]])
+    judged = random.permutation(np.unique(targets.readers))[: plan.most_readers].tolist()
+    return known, held_out, [Question(reader, known.of_reader(reader), targets.of_reader(reader)) for reader in judged]
+
+
+def _visits(
+    everything: Interactions, held: Mask, listed: Mask, most: int, random: np.random.Generator
+) -> list[Question]:
+    """Returns up to `most` held-out visits, oldest first, each with all that its reader had before that day."""
+    starts, ends = splits.visits_in(everything.readers, everything.times, held)
+    chosen = random.permutation(len(starts))[:most]
+    questions = []
+    for visit in chosen[np.argsort(everything.times[starts[chosen]], kind="stable")]:
+        reader, taken = everything.readers[starts[visit]], everything[starts[visit] : ends[visit]]
+        if len(targets := wanted(taken[listed[taken.books]])):
+            history = everything[everything.readers.searchsorted(reader) : starts[visit]]
+            questions.append(Question(int(reader), history, targets))
+    return questions
 
 
 def _read_tests(database: Database, catalogue: Catalogue, path: Path, reader_count: int) -> Interactions:

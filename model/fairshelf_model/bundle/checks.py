@@ -7,6 +7,7 @@ from fairshelf_model.library import Kind
 from fairshelf_model.model import Model
 from fairshelf_model.ratings.heads import READER_INPUTS, Perceptron
 from fairshelf_model.ratings.vote_sums import STARS
+from fairshelf_model.recommender.candidates import transitions
 from fairshelf_model.recommender.candidates.co_occurrence import CHANNELS
 from fairshelf_model.recommender.candidates.path_tables import ENTITY_WEIGHTINGS
 from fairshelf_model.recommender.candidates.sources import SOURCES
@@ -20,15 +21,21 @@ def misfit(model: Model) -> str | None:
     """Returns a description of the model's first inconsistency, or None if there is none."""
     recommender = model.recommender
     inputs = recommender.ranker.inputs if recommender.ranker else ()
-    computable = {feature.name for feature in all_features()} - (BOOK_FEATURES.keys() - recommender.book_feature_names)
+    computable = {feature.name for feature in all_features(bool(recommender.contents))} - (
+        BOOK_FEATURES.keys() - recommender.book_feature_names
+    )
     for what, names, known in (
         ("ranker's input", inputs, computable),
         ("book feature", recommender.book_feature_names, BOOK_FEATURES.keys()),
-        ("source of candidates", recommender.sources, SOURCES.keys()),
+        (
+            "source of candidates",
+            recommender.sources,
+            [name for name, each in SOURCES.items() if recommender.contents or not each.needs_dates],
+        ),
     ):
         if unknown := [name for name in names if name not in known]:
             return f"its {what} {unknown[0]!r} needs a newer Fairshelf"
-    for name, array, shape in (*_recommender_shapes(model), *_rating_shapes(model)):
+    for name, array, shape in (*_recommender_shapes(model), *_dated_shapes(model), *_rating_shapes(model)):
         if array.shape != shape:
             return f"the shape of its {name} is {array.shape}, where {shape} is needed"
     return None
@@ -59,6 +66,21 @@ def _recommender_shapes(model: Model) -> Shapes:
         yield "ranker's bounds", ranker.bounds, (2, inputs)
         yield "ranker's hidden weights", ranker.hidden, (inputs, units)
         yield "ranker's hidden biases", ranker.hidden_bias, (units,)
+
+
+def _dated_shapes(model: Model) -> Shapes:
+    recommender, books = model.recommender, model.report.books
+    if contents := recommender.contents:
+        for name, table in (("title words", contents.titles), ("words", contents.texts)):
+            yield f"books' {name}", table.words_of.offsets, (books + 1,)
+            yield f"{name}' books", table.books_of.offsets, (len(table.keys) + 1,)
+        for name in ("series", "positions", "places"):
+            yield f"volumes' {name}", getattr(contents.volumes, name), (books,)
+    if transitions.SOURCE.name in recommender.sources:
+        links = transitions.links_of(recommender)
+        yield "transitions' offsets", links.offsets, (books + 1,)
+        yield "transitions' values", links.values, (len(links.columns), len(transitions.CHANNELS))
+        yield "transitions' strengths", recommender.tables["transition_strengths"], (len(links.columns),)
 
 
 def _rating_shapes(model: Model) -> Shapes:

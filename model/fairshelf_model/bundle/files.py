@@ -12,7 +12,7 @@ from fairshelf_model.bundle.checks import misfit
 from fairshelf_model.bundle.upgrades import UPGRADES
 from fairshelf_model.model import Model
 
-FORMAT = 3
+FORMAT = 4
 MANIFEST = "manifest.json"
 INDEX = "books.faiss"
 _TREE = "model.json"

@@ -71,5 +71,9 @@ def _from_format_2(tree: Tree) -> None:
     recommender["tables"] = {}
 
 
-UPGRADES: dict[int, Callable[[Tree], None]] = {1: _from_format_1, 2: _from_format_2}
+def _from_format_3(tree: Tree) -> None:
+    tree["recommender"]["constants"]["fade_days"] = None
+
+
+UPGRADES: dict[int, Callable[[Tree], None]] = {1: _from_format_1, 2: _from_format_2, 3: _from_format_3}
 """Maps each format number to the function that upgrades it to the next."""

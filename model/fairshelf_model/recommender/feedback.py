@@ -40,6 +40,8 @@ class WeightedHistory(NamedTuple):
     books: Ints
     weights: Floats
     reader: int | None = None
+    times: Floats = np.zeros(0)
+    """Seconds since 1970, and NaN where undated. It may be empty if no book is dated."""
 
 
 def feedback_weights(interactions: Interactions, bias: Floats | float, scale: FeedbackScale = SCALE) -> Floats:
@@ -53,9 +55,10 @@ def feedback_weights(interactions: Interactions, bias: Floats | float, scale: Fe
 
 def latest(history: WeightedHistory, most_likes: int, most_dislikes: int) -> tuple[WeightedHistory, WeightedHistory]:
     """Returns the latest liked books and the latest disliked books, each newest first."""
-    books, weights, likes = _latest(history.books, history.weights, most_likes, most_dislikes)
-    return WeightedHistory(books[:likes], weights[:likes], history.reader), WeightedHistory(
-        books[likes:], weights[likes:], history.reader
+    books, weights, times, likes = _latest(history.books, history.weights, history.times, most_likes, most_dislikes)
+    return (
+        WeightedHistory(books[:likes], weights[:likes], history.reader, times[:likes]),
+        WeightedHistory(books[likes:], weights[likes:], history.reader, times[likes:]),
     )
 
 
@@ -88,14 +91,17 @@ def _at_stars(values: Floats, stars: float) -> float:
 
 
 @kernel()
-def _latest(books: Ints, weights: Floats, most_likes: int, most_dislikes: int) -> tuple[Ints, Floats, int]:
+def _latest(
+    books: Ints, weights: Floats, times: Floats, most_likes: int, most_dislikes: int
+) -> tuple[Ints, Floats, Floats, int]:
     """Returns the likes followed by the dislikes, each newest first, and the number of likes."""
     kept_books, kept_weights = np.empty(len(books), np.int32), np.empty(len(books), np.float32)
-    likes = count = 0
+    kept_times, likes, count = np.empty(len(books), np.float64), 0, 0
     for sign, most in ((1, most_likes), (-1, most_dislikes)):
         likes = count
         for place in range(len(books) - 1, -1, -1):
             if sign * weights[place] > 0 and count - likes < most:
                 kept_books[count], kept_weights[count] = books[place], weights[place]
+                kept_times[count] = times[place] if len(times) else np.nan
                 count += 1
-    return kept_books[:count], kept_weights[:count], likes
+    return kept_books[:count], kept_weights[:count], kept_times[:count], likes

@@ -8,13 +8,15 @@ from scipy import sparse
 
 from fairshelf_model.arrays import Csr, Floats, Ints, Mask, sum_by
 from fairshelf_model.config import NetworkConfig
-from fairshelf_model.library import KnowledgeGraph
+from fairshelf_model.graph_matrix import padded_matrix
+from fairshelf_model.library import Contents, KnowledgeGraph
 from fairshelf_model.recommender.bikagcn.vectors import FoldedIn
 from fairshelf_model.recommender.candidates.path_tables import PathTables, entity_weights
 from fairshelf_model.recommender.candidates.retriever import Retriever
 from fairshelf_model.recommender.ranking.features.book import unread_book_features
 from fairshelf_model.recommender.recommender import Recommender
 from fairshelf_model.recommender.scorer import Scorer
+from fairshelf_model.trending import LiveTrending
 
 
 @dataclass(frozen=True)
@@ -25,14 +27,24 @@ class FoldIn:
     config: NetworkConfig
     index: Retriever
     folded: FoldedIn
+    trending: LiveTrending
     new_entities: dict[int, int] = field(default_factory=dict)
 
     @classmethod
-    def as_trained(cls, recommender: Recommender, config: NetworkConfig, index: Retriever) -> Self:
-        return cls(recommender, config, index, FoldedIn.none(recommender.embeddings.vectors))
+    def as_trained(
+        cls, recommender: Recommender, config: NetworkConfig, index: Retriever, trending: LiveTrending
+    ) -> Self:
+        return cls(recommender, config, index, FoldedIn.none(recommender.embeddings.vectors), trending)
 
     def scorer(self) -> Scorer:
-        return Scorer(self.recommender, self.index, self.folded)
+        return Scorer(self.recommender, self.index, self.folded, trending=self.trending)
+
+    def with_contents(self, books: Ints, contents: Contents) -> Self:
+        """Returns a copy with these books' words and series updated. Follow it with `with_books`."""
+        tables = self.recommender.contents
+        return replace(
+            self, recommender=replace(self.recommender, contents=tables and tables.with_books(books, contents))
+        )
 
     def with_books(self, books: Ints, links: KnowledgeGraph) -> Self:
         """Returns a copy with these books added or updated.
@@ -44,7 +56,7 @@ class FoldIn:
         added = count - known
         entities, new_entities = self._entity_rows(links.entity_keys)
         shape = count, len(model.entities.keys) + len(new_entities)
-        old = _matrix(model.paths.entities_of, shape)
+        old = padded_matrix(model.paths.entities_of, shape)
         imported = np.pad(model.entities.imported, (0, len(new_entities)))
         own = old[books].tocoo()
         kept = imported[own.col]
@@ -61,7 +73,7 @@ class FoldIn:
         paths = PathTables(
             model.paths.co_read._replace(offsets=np.pad(model.paths.co_read.offsets, (0, added), "edge")),
             Csr.of(graph),
-            Csr.of((_matrix(model.paths.books_of, shape[::-1]) + gained).tocsr()),
+            Csr.of((padded_matrix(model.paths.books_of, shape[::-1]) + gained).tocsr()),
             weights,
         )
         popularity = np.pad(model.popularity, (0, added))
@@ -82,7 +94,7 @@ class FoldIn:
         The vectors leave out the `ignored` entities.
         """
         model = self.recommender
-        links = _matrix(model.paths.entities_of, (len(model.popularity), len(model.entities.keys)))[books]
+        links = padded_matrix(model.paths.entities_of, (len(model.popularity), len(model.entities.keys)))[books]
         sizes = np.maximum(model.entities.sizes, 1)
         vectors, pooling_weights = model.embeddings.fold_in(self._from_entities((links * ~ignored).tocsr(), sizes))
         return vectors.astype(np.float32), pooling_weights.astype(np.float32), self._book_features(links, sizes)
@@ -144,11 +156,6 @@ class FoldIn:
         """Returns the features of unread books: zero for what readers supply, and typical values for the rest."""
         model = self.recommender
         return unread_book_features(model.book_feature_names, model.book_features, links @ (sizes > 1).astype(float))
-
-
-def _matrix(rows: Csr, shape: tuple[int, int]) -> sparse.csr_array:
-    offsets = np.pad(rows.offsets, (0, shape[0] + 1 - len(rows.offsets)), "edge")
-    return sparse.csr_array((rows.values, rows.columns, offsets), shape)
 
 
 def _ones(cells: tuple[Ints, Ints], shape: tuple[int, int]) -> sparse.csr_array:

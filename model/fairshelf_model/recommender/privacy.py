@@ -64,7 +64,11 @@ class PrivateScorer:
         columns = zip(folded[1:], (rare.books, rare.vectors, rare.pooling_weights), strict=True)
         both = FoldedIn(slots, *(_joined(own, more, rows) for own, more in columns))
         self.private = Scorer(
-            replace(model, popularity=popularity, book_features=features), current.index, both, self._is_rare
+            replace(model, popularity=popularity, book_features=features),
+            current.index,
+            both,
+            self._is_rare,
+            current.trending,
         )
 
     def recommend(

@@ -12,6 +12,7 @@ from fairshelf_model.constants import RECOMMENDER, RecommenderConstants
 from fairshelf_model.library import KnowledgeGraph
 from fairshelf_model.recommender.bikagcn.embeddings import Embeddings
 from fairshelf_model.recommender.candidates.path_tables import PathTables
+from fairshelf_model.recommender.content_tables import ContentTables
 from fairshelf_model.recommender.feedback import WeightedHistory, latest
 from fairshelf_model.recommender.interaction_matrix import InteractionMatrix
 from fairshelf_model.recommender.ranking.ranker import Ranker
@@ -58,6 +59,8 @@ class Recommender:
     anonymous_reads: Floats = field(default_factory=lambda: np.zeros(0, np.float32))
     """Each book's anonymous reads. They count only in the popular list for a reader with no liked book."""
     constants: RecommenderConstants = RECOMMENDER
+    contents: ContentTables | None = None
+    """Only a model that was trained forward in time has these, and the sources and features that need dates."""
 
     def latest(self, history: WeightedHistory) -> tuple[WeightedHistory, WeightedHistory]:
         """Returns the latest liked and disliked books, which are those that a list uses."""

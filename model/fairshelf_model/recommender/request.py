@@ -1,14 +1,19 @@
 """The inputs that candidate sources and features get for one list."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from fairshelf_model.arrays import Floats, Ints, Mask
 from fairshelf_model.recommender.bikagcn.embeddings import Query
 from fairshelf_model.recommender.candidates.retriever import Retriever
+from fairshelf_model.recommender.content_tables import ContentTables
 from fairshelf_model.recommender.feedback import WeightedHistory
 from fairshelf_model.recommender.recommender import Recommender
+from fairshelf_model.trending import NO_READS, RecentReads
+
+Weighting = Literal["even", "latest"]
+"""With no fading at all, or with the k-th latest book divided by k."""
 
 NO_BOOKS = np.zeros(0, bool)
 """An empty mask, which marks no book and avoids an array as long as the catalogue."""
@@ -23,7 +28,7 @@ class Request(NamedTuple):
     model: Recommender
     retriever: Retriever
     liked: WeightedHistory
-    """The reader's liked books, newest first. Use these for anything that comes from the catalogue."""
+    """The reader's liked books, newest first and faded by age. Use these for anything that comes from the catalogue."""
     seeds: WeightedHistory
     """The liked books whose co-reading data may be used."""
     embedded: WeightedHistory
@@ -33,6 +38,14 @@ class Request(NamedTuple):
     allowed: Mask
     withheld: Mask
     """Marks the books that must not be retrieved or scored from other readers' data. It may be `NO_BOOKS`."""
+    recent: RecentReads = NO_READS
+    reweighted: "dict[Weighting, Request]" = {}
+    """The same request with the history weighted in other ways. Only a model with `contents` gets this and `recent`."""
+
+    @property
+    def contents(self) -> ContentTables:
+        assert self.model.contents, "only a source or feature that needs dates may use the contents"
+        return self.model.contents
 
 
 class Candidates(NamedTuple):

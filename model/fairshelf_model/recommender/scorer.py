@@ -3,13 +3,16 @@
 Serving, evaluation and the ranker's training lists all use this scorer.
 """
 
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from fairshelf_model.arrays import Floats, Ints, Mask
 from fairshelf_model.kernels import kernel
+from fairshelf_model.recommender import recency
+from fairshelf_model.recommender.bikagcn.embeddings import Query
 from fairshelf_model.recommender.bikagcn.vectors import FoldedIn
+from fairshelf_model.recommender.candidates import transitions
 from fairshelf_model.recommender.candidates.retriever import FoldInRetriever, Retriever
 from fairshelf_model.recommender.candidates.sources import SOURCES
 from fairshelf_model.recommender.feedback import WeightedHistory
@@ -17,8 +20,9 @@ from fairshelf_model.recommender.ranking.features.graph import CLOSE_TIE
 from fairshelf_model.recommender.ranking.features.groups import FeatureExtractor
 from fairshelf_model.recommender.ranking.ranker import Ranker
 from fairshelf_model.recommender.recommender import Recommender
-from fairshelf_model.recommender.request import NO_BOOKS, Candidates, Request
+from fairshelf_model.recommender.request import NO_BOOKS, Candidates, Request, Weighting
 from fairshelf_model.top_k import sorted_top_k, top_k
+from fairshelf_model.trending import NO_READS, RecentReads
 
 _NO_CANDIDATES = np.zeros(0, np.int32)
 
@@ -28,13 +32,23 @@ class Ranking(NamedTuple):
     scores: Floats
 
 
+class Trends(Protocol):
+    def recent(self) -> RecentReads: ...
+
+
 class Scorer:
     def __init__(
-        self, recommender: Recommender, index: Retriever, folded: FoldedIn | None = None, withheld: Mask = NO_BOOKS
+        self,
+        recommender: Recommender,
+        index: Retriever,
+        folded: FoldedIn | None = None,
+        withheld: Mask = NO_BOOKS,
+        trending: Trends | None = None,
     ) -> None:
         """The `withheld` books count as unread, and must be the last ones in `folded`."""
         vectors, ranker = recommender.embeddings.vectors, recommender.ranker
         self.recommender, self.folded, self._withheld = recommender, folded or FoldedIn.none(vectors), withheld
+        self._trending = trending
         self._retriever = FoldInRetriever(index, vectors, self.folded, withheld)
         self._features = FeatureExtractor(ranker.inputs if ranker else (), recommender.book_feature_names)
         anonymous = np.pad(
@@ -69,7 +83,7 @@ class Scorer:
             books = top_k(popular, shortlist, allowed)
             if not len(request.disliked.books):
                 return Ranking(*sorted_top_k(books, popular[books], count))
-            candidates, scores = self._with_similarities(request, books), popular[books]
+            candidates, scores = self.with_similarities(request, books), popular[books]
         if len(request.disliked.books):
             # This is a rule, not a feature: people do read similar books after a dislike, and a ranker would learn
             # that.
@@ -78,13 +92,25 @@ class Scorer:
         return Ranking(*sorted_top_k(candidates.books, scores, count))
 
     def request(self, history: WeightedHistory, allowed: Mask, unread: Mask = NO_BOOKS) -> Request:
-        model = self.recommender
-        liked, disliked = model.latest(history)
-        seeds = _without(liked, unread if len(unread) else self._withheld)
-        # A withheld book has been folded in, so its embedding owes nothing to its readers.
-        embedded = seeds if len(unread) else liked
-        query = model.embeddings.query(embedded, self.folded)
-        return Request(model, self._retriever, liked, seeds, embedded, disliked, query, allowed, self._withheld)
+        model, fade_days = self.recommender, self.recommender.constants.fade_days
+        even, disliked = model.latest(history)
+
+        def weighted(weights: Floats, query: Query | None = None) -> Request:
+            liked = WeightedHistory(even.books, weights, even.reader, even.times)
+            seeds = _without(liked, unread if len(unread) else self._withheld)
+            # A withheld book has been folded in, so its embedding owes nothing to its readers.
+            embedded = seeds if len(unread) else liked
+            query = query or model.embeddings.query(embedded, self.folded)
+            return Request(model, self._retriever, liked, seeds, embedded, disliked, query, allowed, self._withheld)
+
+        request = weighted(recency.by_age(even.weights, even.times, fade_days) if fade_days else even.weights)
+        if not model.contents:
+            return request
+        reweighted: dict[Weighting, Request] = {
+            "even": weighted(even.weights, request.query),
+            "latest": weighted(recency.by_rank(even.weights, even.times), request.query),
+        }
+        return request._replace(recent=self._trending.recent() if self._trending else NO_READS, reweighted=reweighted)
 
     def candidates(self, request: Request, shortlist: int) -> Candidates:
         books: Ints = _NO_CANDIDATES
@@ -92,7 +118,7 @@ class Scorer:
             more = SOURCES[name].retrieve(request, books, int(share * shortlist))
             books = np.concatenate([books, more], dtype=np.int32) if len(books) else more
         # A slip in one source must not give a child an adult's book.
-        return self._with_similarities(request, books[request.allowed[books]])
+        return self.with_similarities(request, books[request.allowed[books]])
 
     def read_together(self, own: Ints, books: Ints, least_readers: float) -> Ints:
         """Returns the book in `own` most read with each of `books`, or -1 if too few people read both."""
@@ -100,7 +126,11 @@ class Scorer:
         least_shares = least_readers / (model.popularity[own] + model.constants.share_damping)
         return model.paths.read_together(own, least_shares, books)
 
-    def _with_similarities(self, request: Request, books: Ints) -> Candidates:
+    def read_after(self, own: Ints, books: Ints, least_readers: float) -> Ints:
+        """Returns the book in `own` that each of `books` most often follows, or -1 if too few people read them so."""
+        return transitions.read_after(self.recommender, own, books, least_readers)
+
+    def with_similarities(self, request: Request, books: Ints) -> Candidates:
         own = request.embedded.books
         if len(request.disliked.books):
             own = np.concatenate([own, request.disliked.books])
@@ -126,7 +156,7 @@ def best_allowed(scores: Floats, allowed: Mask, count: int) -> Ranking:
 def _without(history: WeightedHistory, marked: Mask) -> WeightedHistory:
     if not len(marked) or (kept := ~marked[history.books]).all():
         return history
-    return WeightedHistory(history.books[kept], history.weights[kept], history.reader)
+    return WeightedHistory(history.books[kept], history.weights[kept], history.reader, history.times[kept])
 
 
 @kernel(fastmath=True)

@@ -1,16 +1,20 @@
-"""Trains the recommender: a network on most edges, the ranker on the rest, and a new network on all."""
+"""Trains the recommender: a network on most edges, the ranker on the rest, and a new network on all.
+
+Where the reads are dated, the rest are the latest visits. Otherwise they are drawn at random.
+"""
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
+from itertools import chain, starmap
 
 import numpy as np
 
 from fairshelf_model.arrays import Floats
 from fairshelf_model.config import RecommenderConfig
-from fairshelf_model.evaluation.splits import hold_out_at_random
-from fairshelf_model.library import KnowledgeGraph, Progress
+from fairshelf_model.constants import RECOMMENDER
+from fairshelf_model.library import KnowledgeGraph, Library, Progress
 from fairshelf_model.propagation import use_best_device
 from fairshelf_model.recommender.bikagcn import schedule
 from fairshelf_model.recommender.bikagcn.embeddings import Embeddings
@@ -19,18 +23,19 @@ from fairshelf_model.recommender.bikagcn.trainer import Trainer
 from fairshelf_model.recommender.candidates import nearest
 from fairshelf_model.recommender.candidates.path_tables import build_paths
 from fairshelf_model.recommender.candidates.sources import SOURCES
+from fairshelf_model.recommender.content_tables import ContentTables
+from fairshelf_model.recommender.fading import learn_fade_days
+from fairshelf_model.recommender.folds import Fold
 from fairshelf_model.recommender.interaction_matrix import InteractionMatrix
 from fairshelf_model.recommender.ranking.features.book import BOOK_FEATURES, book_features
-from fairshelf_model.recommender.ranking.features.groups import GROUPS, all_features
+from fairshelf_model.recommender.ranking.features.groups import all_features, groups_for
 from fairshelf_model.recommender.ranking.training import fit_ranker
-from fairshelf_model.recommender.ranking.training_lists import TrainingLists, training_lists
+from fairshelf_model.recommender.ranking.training_lists import training_lists
 from fairshelf_model.recommender.recommender import Entities, Recommender, TrainingData
-from fairshelf_model.recommender.validation import Fold, choose_judges, recall_of, validate
+from fairshelf_model.recommender.validation import choose_judges, recall_of, validate
 from fairshelf_model.report import RankingReport
 
-_HELD_OUT = 0.15
-_LEAST_HELD_OUT = 50
-_ENOUGH_READERS = 5000
+_ENOUGH_CASES = 5000
 _MOST_MORE_FOLDS = 3
 _EPOCHS_IN_MORE_FOLDS = 15
 _MOST_BOOKS_SIDE_BY_SIDE = 200_000
@@ -42,56 +47,54 @@ Above it, the memory that two networks take matters more than an idle core.
 
 def train_recommender(
     matrix: InteractionMatrix,
-    graph: KnowledgeGraph,
+    library: Library,
     quality: Floats,
     config: RecommenderConfig,
     random: np.random.Generator,
     progress: Progress,
 ) -> tuple[Recommender, RankingReport]:
     """Trains and validates the recommender. `quality` is each book's debiased rating less the library's mean."""
+    graph = library.graph
     sampled_from = graph.shared() if config.network.sampling == "rarest" else graph
     neighbours = choose_neighbours(sampled_from, config.network, random)
     table_rows = np.full(graph.entity_count, -1)
     used = np.unique(neighbours.entities[neighbours.weights > 0])
     table_rows[graph.entity_keys.searchsorted(sampled_from.entity_keys[used])] = used
     entities = Entities(graph.entity_keys, graph.imported, graph.entity_sizes(), table_rows)
-    assemble = partial(_assemble, graph, entities, quality, config)
-
-    def split() -> tuple[InteractionMatrix, InteractionMatrix]:
-        held = hold_out_at_random(matrix.readers, _HELD_OUT, random)
-        held &= held.sum() >= _LEAST_HELD_OUT
-        return matrix[~held], matrix[held]
-
+    fold = (config.ranker and Fold.in_time(matrix, library.loans())) or Fold.at_random(matrix, random)
+    is_dated = fold.loans is not None
+    contents = ContentTables.of(library.contents) if is_dated else None
+    assemble = partial(_assemble, graph, entities, contents, quality, config)
     curve: list[float] = []
 
     def report_epoch(ndcg: float) -> None:
         curve.append(ndcg)
         progress(f"Network, epoch {len(curve)}: validation NDCG {ndcg:.3f}", 0.45 * (1 - 0.88 ** len(curve)))
 
-    known, held_out = split()
-    judges = choose_judges(held_out)
-    trainer = Trainer(config, neighbours, known, random)
-    epochs = schedule.search(trainer, held_out, report_epoch)
+    judges = choose_judges(fold)
+    trainer = Trainer(config, neighbours, fold.known, random, is_dated)
+    epochs = schedule.search(trainer, fold.held_out, report_epoch)
     embeddings = trainer.export()
     del trainer
 
     def retrain(edges: InteractionMatrix, random: np.random.Generator) -> Embeddings:
-        trainer = Trainer(config, neighbours, edges, random)
+        trainer = Trainer(config, neighbours, edges, random, is_dated)
         schedule.repeat(trainer, epochs)
         return trainer.export()
 
     # A small library holds out too little to fit a ranker on, so it is split again.
-    readers = int(np.count_nonzero(held_out.reader_sizes)) * config.ranker
-    wanted = min(_ENOUGH_READERS // readers, _MOST_MORE_FOLDS) if readers else 0
-    splits = [split() for _ in range(min(wanted, max(_EPOCHS_IN_MORE_FOLDS // len(epochs), 1)))]
-    others = [(*part, generator) for part, generator in zip(splits, random.spawn(len(splits)), strict=True)]
+    folds, cases = [fold], fold.case_count * config.ranker
+    wanted = min(_ENOUGH_CASES // cases, _MOST_MORE_FOLDS, max(_EPOCHS_IN_MORE_FOLDS // len(epochs), 1)) if cases else 0
+    while len(folds) <= wanted and (another := folds[-1].another(random)):
+        folds.append(another)
+    others = list(zip(folds[1:], random.spawn(len(folds) - 1), strict=True))
 
-    def lists_of(part: InteractionMatrix, rest: InteractionMatrix, random: np.random.Generator) -> TrainingLists:
-        return training_lists(Fold(assemble(retrain(part, random), part), part, rest), judges)
+    def fitted(other: Fold, random: np.random.Generator) -> Recommender:
+        return assemble(retrain(other.known, random), other.known)
 
     # These parts share nothing, and each leaves a core idle at times.
     with ThreadPoolExecutor(1, initializer=use_best_device) as background:
-        more_lists = [background.submit(lists_of, *other) for other in others[1:]]
+        more_models = [background.submit(fitted, *other) for other in others[1:]]
         # Continuing from the first network would fit the held-out edges less well than the rest.
         published = background.submit(retrain, matrix, random)
 
@@ -105,28 +108,33 @@ def train_recommender(
             progress("Network, on all the data", 0.45)
             published.result()
         progress("Paths between books", 0.45)
-        fold = Fold(assemble(embeddings, known), known, held_out)
+        model, constants = assemble(embeddings, fold.known), RECOMMENDER
+        if is_dated:
+            constants = constants.model_copy(update={"fade_days": learn_fade_days(model, fold, judges)})
         ranker = None
         if config.ranker:
             progress("Ranker", 0.55)
-            lists = [training_lists(fold, judges), *(lists_of(*other) for other in others[:1])]
-            ranker = fit_ranker(
-                all_features(), *map(np.concatenate, zip(*lists, *(each.result() for each in more_lists), strict=True))
-            )
-        fold = replace(fold, recommender=replace(fold.recommender, ranker=ranker))
-        report = validate(fold, judges, curve)
+            models = chain([model], starmap(fitted, others[:1]), (each.result() for each in more_models))
+            lists = [
+                training_lists(replace(each, constants=constants), part, judges)
+                for each, part in zip(models, folds, strict=True)
+            ]
+            ranker = fit_ranker(all_features(is_dated), *map(np.concatenate, zip(*lists, strict=True)))
+        model = replace(model, ranker=ranker, constants=constants)
+        report = validate(model, fold, judges, curve)
         progress("Finishing, on all the data", 0.7)
         # The fold's tables have not seen the held-out reads, so they can't hide a failure of the last network.
-        report = report.model_copy(
-            update={"published_recall": recall_of(fold.with_embeddings(published.result()), judges)}
+        recall = recall_of(replace(model, embeddings=published.result()), fold, judges)
+        del model, embeddings
+        return replace(final(), ranker=ranker, constants=constants), report.model_copy(
+            update={"published_recall": recall}
         )
-        del fold, embeddings
-        return replace(final(), ranker=ranker), report
 
 
 def _assemble(
     graph: KnowledgeGraph,
     entities: Entities,
+    contents: ContentTables | None,
     quality: Floats,
     config: RecommenderConfig,
     embeddings: Embeddings,
@@ -134,8 +142,9 @@ def _assemble(
 ) -> Recommender:
     """Builds a recommender whose tables are counted from `matrix`. The ranker is added later."""
     data = TrainingData(matrix, graph, quality, build_paths(matrix, graph))
-    shares = {name: source.share for name, source in SOURCES.items()}
-    fits = [*(source.fit for source in SOURCES.values()), *(group.fit for group in GROUPS)]
+    sources = [source for source in SOURCES.values() if contents or not source.needs_dates]
+    shares = {source.name: source.share for source in sources}
+    fits = [*(source.fit for source in sources), *(group.fit for group in groups_for(bool(contents)))]
     tables = [table for fit in dict.fromkeys(fits) if fit for table in fit(data).items()]
     assert len(dict(tables)) == len(tables), "two `fit` functions gave a table the same name"
     return Recommender(
@@ -148,4 +157,5 @@ def _assemble(
         sources=shares if config.ranker else {nearest.SOURCE.name: nearest.SHARE_ALONE},
         tables=dict(tables),
         ranker=None,
+        contents=contents,
     )

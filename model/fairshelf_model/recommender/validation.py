@@ -1,19 +1,17 @@
 """Validates a recommender and the baselines on the same held-out reads."""
 
-from dataclasses import dataclass, replace
-from typing import Self
+from collections.abc import Iterator
+from dataclasses import dataclass
 
-import numpy as np
-
-from fairshelf_model.arrays import Floats, Ints, Mask
+from fairshelf_model.arrays import Floats, Ints
 from fairshelf_model.evaluation import baselines
 from fairshelf_model.evaluation.metrics import ranking_quality
-from fairshelf_model.recommender.bikagcn.embeddings import Embeddings
 from fairshelf_model.recommender.candidates.retriever import ExactRetriever
-from fairshelf_model.recommender.interaction_matrix import InteractionMatrix
+from fairshelf_model.recommender.folds import Case, Fold
 from fairshelf_model.recommender.recommender import Recommender
 from fairshelf_model.recommender.scorer import Scorer, best_allowed
 from fairshelf_model.report import RankingReport
+from fairshelf_model.trending import RecentReads
 
 _MOST_JUDGES = 1000
 _SHARE_OF_JUDGES = 0.2
@@ -21,45 +19,39 @@ _DEPTH = 20
 
 
 @dataclass(frozen=True)
-class Fold:
-    """A recommender trained on the `known` edges, with the edges held out from it."""
+class _Replay:
+    """Gives each list in turn the trending scores of its own day."""
 
-    recommender: Recommender
-    known: InteractionMatrix
-    held_out: InteractionMatrix
+    scores: Iterator[RecentReads]
 
-    def scorer(self) -> Scorer:
-        return Scorer(self.recommender, ExactRetriever(self.recommender.embeddings.vectors))
-
-    def unread(self, reader: int) -> Mask:
-        allowed = np.ones(self.known.shape[1], bool)
-        allowed[self.known.of_reader(reader).books] = False
-        return allowed
-
-    def with_embeddings(self, embeddings: Embeddings) -> Self:
-        return replace(self, recommender=replace(self.recommender, embeddings=embeddings))
+    def recent(self) -> RecentReads:
+        return next(self.scores)
 
 
-def shuffled_readers(held_out: InteractionMatrix) -> Ints:
-    """Returns the readers who have a held-out read, in a fixed random order."""
-    return np.random.default_rng(0).permutation(np.flatnonzero(held_out.reader_sizes))
+def scorer_for(model: Recommender, fold: Fold, cases: list[Case]) -> Scorer:
+    """Returns a scorer that must be asked once for each of `cases`, in order."""
+    return Scorer(model, ExactRetriever(model.embeddings.vectors), trending=_Replay(fold.trending_at(cases)))
 
 
-def choose_judges(held_out: InteractionMatrix) -> Ints:
+def choose_judges(fold: Fold) -> Ints:
     """Returns the judges: the validation readers, whose lists the ranker is never fitted on.
 
     They come from the end of the shuffled order, since the network's schedule is chosen on readers from its start.
     """
-    readers = shuffled_readers(held_out)[::-1]
-    return readers[: min(round(_SHARE_OF_JUDGES * len(readers)), _MOST_JUDGES)]
+    return fold.readers[::-1][: min(round(_SHARE_OF_JUDGES * len(fold.readers)), _MOST_JUDGES)]
 
 
-def validate(fold: Fold, judges: Ints, curve: list[float]) -> RankingReport:
+def validate(model: Recommender, fold: Fold, judges: Ints, curve: list[float]) -> RankingReport:
     if not len(judges):
         return RankingReport()
-    ours = _of_model(fold, judges)
-    popular, knn = (_of_baseline(fold, judges, make(fold.known)) for make in (baselines.popularity, baselines.item_knn))
+    cases = fold.cases(judges, _MOST_JUDGES)
+    ours, popular = _of_model(model, fold, cases), _of_baseline(baselines.popularity(fold.known), fold, cases)
+    peer = (
+        baselines.knn_with_words(fold.known, model.contents.texts) if model.contents else baselines.item_knn(fold.known)
+    )
+    knn = _of_baseline(peer, fold, cases)
     return RankingReport(
+        split="time" if fold.loans else "random",
         readers=len(judges),
         recall=ours[:, 0].mean(),
         ndcg=ours[:, 1].mean(),
@@ -67,27 +59,26 @@ def validate(fold: Fold, judges: Ints, curve: list[float]) -> RankingReport:
         popular_ndcg=popular[:, 1].mean(),
         knn_recall=knn[:, 0].mean(),
         knn_ndcg=knn[:, 1].mean(),
-        standard_error=max((ours - other)[:, 0].std() for other in (popular, knn)) / len(judges) ** 0.5,
+        standard_error=max((ours - other)[:, 0].std() for other in (popular, knn)) / len(cases) ** 0.5,
         curve=curve,
     )
 
 
-def recall_of(fold: Fold, judges: Ints) -> float | None:
-    return float(_of_model(fold, judges)[:, 0].mean()) if len(judges) else None
+def recall_of(model: Recommender, fold: Fold, judges: Ints) -> float | None:
+    return float(_of_model(model, fold, fold.cases(judges, _MOST_JUDGES))[:, 0].mean()) if len(judges) else None
 
 
-def _of_model(fold: Fold, judges: Ints) -> Floats:
-    scorer = fold.scorer()
-    lists = [scorer.recommend(fold.known.of_reader(reader), fold.unread(reader), _DEPTH).books for reader in judges]
-    return _quality(fold, judges, lists)
+def _of_model(model: Recommender, fold: Fold, cases: list[Case]) -> Floats:
+    scorer, count = scorer_for(model, fold, cases), fold.edges.shape[1]
+    return _quality(cases, [scorer.recommend(case.history, case.unread(count), _DEPTH).books for case in cases])
 
 
-def _of_baseline(fold: Fold, judges: Ints, score: baselines.Baseline) -> Floats:
-    lists = [
-        best_allowed(score(fold.known.of_reader(reader).books), fold.unread(reader), _DEPTH).books for reader in judges
-    ]
-    return _quality(fold, judges, lists)
+def _of_baseline(score: baselines.Baseline, fold: Fold, cases: list[Case]) -> Floats:
+    count = fold.edges.shape[1]
+    return _quality(
+        cases, [best_allowed(score(case.history.books), case.unread(count), _DEPTH).books for case in cases]
+    )
 
 
-def _quality(fold: Fold, judges: Ints, lists: list[Ints]) -> Floats:
-    return ranking_quality(lists, [fold.held_out.of_reader(reader).books for reader in judges], _DEPTH)
+def _quality(cases: list[Case], lists: list[Ints]) -> Floats:
+    return ranking_quality(lists, [case.wanted.books for case in cases], _DEPTH)

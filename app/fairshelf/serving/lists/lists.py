@@ -1,6 +1,5 @@
 """Builds every kind of list. Each kind is an ordering of the works that `filters.select` allows."""
 
-import time
 from collections.abc import Sequence
 from functools import partial
 from typing import Literal
@@ -63,10 +62,8 @@ def recommend_from(view: View, book_ids: Sequence[str], options: ListOptions) ->
     if unknown := [book_id for book_id, row in rows.items() if row is None]:
         raise InvalidError(f"Not in the catalogue: {quoted(unknown)}.")
     books = np.array(list(set(rows.values())), np.int32)
-    nothing = np.full(len(books), np.nan, np.float32)
-    history = Interactions(
-        np.zeros_like(books), books, nothing, np.full(len(books), Kind.READ, np.int8), nothing, nothing
-    )
+    undated, reads = np.full(len(books), np.nan), np.full(len(books), Kind.READ, np.int8)
+    history = Interactions(np.zeros_like(books), books, undated.astype(np.float32), reads, undated, undated)
     return recommend(view, None, NOBODY._replace(history=history), options, repr(sorted(rows)))
 
 
@@ -125,7 +122,7 @@ def _top_scores(view: View, order: TopOrder) -> Floats:
     if order == "newest":
         arrivals: Floats = view.catalogue.facts["added_at"] / clock.SECOND
         return arrivals
-    scores: Floats = np.log2(view.model.recent_reads(time.time()) + 1e-300)
+    scores: Floats = np.log2(view.model.recent_reads() + 1e-300)
     if order == "popularity":
         return scores
     # Books with enough ratings come first, then those with only a few, then unrated ones by trending score.

@@ -1,5 +1,6 @@
 """Explains why a book is on a list, from its links to the reader's history. Only books that they liked are named."""
 
+import math
 from typing import Literal
 
 import numpy as np
@@ -11,7 +12,16 @@ from fairshelf.serving.state.view import View
 from fairshelf_model.arrays import Ints
 from fairshelf_model.recommender.feedback import LIKED, WeightedHistory
 
-ReasonKind = Literal["same_series", "same_author", "often_read_with", "same_genre", "close_to_taste", "popular"]
+ReasonKind = Literal[
+    "next_in_series",
+    "same_series",
+    "same_author",
+    "often_read_after",
+    "often_read_with",
+    "same_genre",
+    "close_to_taste",
+    "popular",
+]
 
 _OWN_BOOKS = 200
 _OFTEN = 2.9
@@ -33,15 +43,24 @@ def reasons_for(view: View, weighted_history: WeightedHistory, works: Ints) -> l
     by_series = {label(book.series): book for book in own_books if book.series}
     by_author = {label(name): book for book in own_books for name in book.authors}
     by_genre: dict[str, Book] = {}
-    together = scorer.read_together(own, works, _OFTEN)
+    by_volume = {(label(book.series), book.series_position): book for book in own_books if book.series}
+    together, after = scorer.read_together(own, works, _OFTEN), scorer.read_after(own, works, _OFTEN)
 
-    def explain(book: Book, read_with: int) -> list[Reason]:
+    def explain(book: Book, read_with: int, read_after: int) -> list[Reason]:
         found = []
-        if book.series and (source := by_series.get(label(book.series))):
+        if (
+            book.series
+            and book.series_position
+            and (source := by_volume.get((label(book.series), math.ceil(book.series_position) - 1)))
+        ):
+            found.append(_reason("next_in_series", "Next in the series after", source))
+        elif book.series and (source := by_series.get(label(book.series))):
             found.append(_reason("same_series", "In the same series as", source))
         elif author := next((name for name in book.authors if label(name) in by_author), None):
             found.append(_reason("same_author", f"By {author}, like", by_author[label(author)]))
-        if read_with >= 0:
+        if read_after >= 0:
+            found.append(_reason("often_read_after", "Often borrowed after", catalogue.books[read_after]))
+        elif read_with >= 0:
             found.append(_reason("often_read_with", "Often read with", catalogue.books[read_with]))
         if not found and not by_genre:
             by_genre.update((label(name), own) for own in own_books for name in own.genres)
@@ -58,7 +77,8 @@ def reasons_for(view: View, weighted_history: WeightedHistory, works: Ints) -> l
         )
 
     return [
-        explain(catalogue.books[work], source) for work, source in zip(works.tolist(), together.tolist(), strict=True)
+        explain(catalogue.books[work], *sources)
+        for work, *sources in zip(works.tolist(), together.tolist(), after.tolist(), strict=True)
     ]
 
 

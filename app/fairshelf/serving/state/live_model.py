@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from fairshelf.bundles.repository import Bundles
-from fairshelf.domain.knowledge_graph import links_of
+from fairshelf.domain.knowledge_graph import contents_of, links_of
 from fairshelf.domain.records import Book
 from fairshelf.serving.state.work_scorer import WorkScorer
 from fairshelf.store.models import ModelRow
@@ -35,7 +35,6 @@ class LiveModel:
     rare: RareBooks
     scorer: WorkScorer
     live_scores: LiveScores
-    trending: LiveTrending
 
     @classmethod
     def load(cls, bundles: Bundles, row: ModelRow) -> Self:
@@ -47,11 +46,11 @@ class LiveModel:
 
     @classmethod
     def of(cls, version: str, trained: Model, index: FaissRetriever, change: int) -> Self:
-        recommender = FoldIn.as_trained(trained.recommender, trained.config.recommender.network, index)
-        live = LiveScores(trained.ratings), LiveTrending(trained.trending, time.time())
+        trending = LiveTrending(trained.trending, time.time())
+        recommender = FoldIn.as_trained(trained.recommender, trained.config.recommender.network, index, trending)
         rare = RareBooks.of(recommender, trained.feedback)
         scorer = WorkScorer(PrivateScorer(recommender, rare), np.arange(trained.report.books), MostRead())
-        return cls(version, change, trained, recommender, rare, scorer, *live)
+        return cls(version, change, trained, recommender, rare, scorer, LiveScores(trained.ratings))
 
     def with_books(self, changed: Sequence[Book], book_count: int) -> Self:
         """Returns the model with new and edited books folded in."""
@@ -59,7 +58,10 @@ class LiveModel:
             return self
         self.live_scores.make_room(book_count)
         keys = np.array([book.key for book in changed])
-        return replace(self, recommender=self.recommender.with_books(keys, links_of(changed, book_count)))
+        recommender = self.recommender
+        if self.trained.recommender.contents:
+            recommender = recommender.with_contents(keys, contents_of(changed, book_count))
+        return replace(self, recommender=recommender.with_books(keys, links_of(changed, book_count)))
 
     def with_works(self, work_of: Ints) -> Self:
         """Returns the model with a scorer for this grouping of editions. `with_books` must have seen every book."""
@@ -67,11 +69,11 @@ class LiveModel:
             self, scorer=WorkScorer(PrivateScorer(self.recommender, self.rare), work_of, self.trained.most_read)
         )
 
-    def recent_reads(self, now: float) -> Floats:
+    def recent_reads(self) -> Floats:
         """Returns each work's trending score: its reads, decayed by age."""
-        return self.trending.at(now, self.scorer.work_of_row)
+        return self.recommender.trending.by_work(self.scorer.work_of_row)
 
     def recount(self, readers: Ints, interactions: Interactions, book_count: int) -> None:
         """Updates the live scores and trending from these readers' whole histories, by work. It is idempotent."""
         self.live_scores.recount(readers, interactions.ratings())
-        self.trending.recount(readers, interactions, book_count)
+        self.recommender.trending.recount(readers, interactions, book_count)

@@ -52,6 +52,11 @@ class WorkScorer:
         rows = self._scorer.full.read_together(self._row_of[own], self._row_of[works], least_readers)
         return np.where(rows < 0, -1, self.work_of_row[rows])
 
+    def read_after(self, own: Ints, works: Ints, least_readers: float) -> Ints:
+        """Returns the work in `own` that each of `works` most often follows, or -1 if too few people read them so."""
+        rows = self._scorer.full.read_after(self._row_of[own], self._row_of[works], least_readers)
+        return np.where(rows < 0, -1, self.work_of_row[rows])
+
     def _by_row(self, works: Mask) -> Mask:
         rows = works.copy()
         rows[self._row_of[self._moved]] = works[self._moved]

@@ -1,12 +1,13 @@
 """Exact retrieval for many readers at once, as training needs it."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import torch
 from torch import Tensor
 
-from fairshelf_model.arrays import Ints, spans
+from fairshelf_model.arrays import Ints
 from fairshelf_model.propagation import tensor
-from fairshelf_model.recommender.interaction_matrix import InteractionMatrix
 
 _SCORES_AT_ONCE = 4_000_000
 _FEWEST_READERS_AT_ONCE = 96
@@ -14,18 +15,18 @@ _FEWEST_READERS_AT_ONCE = 96
 _BOOKS_IN_GROUP = 32
 
 
-def exact_top_k(queries: Tensor, vectors: Tensor, known: InteractionMatrix, readers: Ints, depth: int) -> Ints:
+def exact_top_k(queries: Tensor, vectors: Tensor, known: Sequence[Ints], depth: int) -> Ints:
     """Returns each reader's top books, best first, with shape (readers, depth).
 
     A reader's known books come last, and so appear only if the rest run out.
     """
     depth, size = min(depth, len(vectors)), max(_SCORES_AT_ONCE // len(vectors), _FEWEST_READERS_AT_ONCE)
-    best = np.empty((len(readers), depth), np.int32)
-    for start in range(0, len(readers), size):
-        batch = readers[start : start + size]
+    best = np.empty((len(known), depth), np.int32)
+    for start in range(0, len(known), size):
+        batch = known[start : start + size]
         scores = queries[start : start + size] @ vectors.T
-        own = known.books[spans(known.offsets[batch], known.reader_sizes[batch])]
-        scores[tensor(np.repeat(np.arange(len(batch)), known.reader_sizes[batch])), tensor(own)] = -torch.inf
+        owners = np.repeat(np.arange(len(batch)), [len(books) for books in batch])
+        scores[tensor(owners), tensor(np.concatenate(batch))] = -torch.inf
         best[start : start + size] = _top(scores, depth).cpu().numpy()
     return best
 

@@ -72,7 +72,8 @@ def repeat(trainer: Trainer, epochs: list[Epoch]) -> list[Epoch]:
 def _validation_ndcg(trainer: Trainer, held_out: InteractionMatrix) -> float:
     """Returns NDCG at 100, which is smoother than recall on the few readers of a small library."""
     readers = np.random.default_rng(0).permutation(np.flatnonzero(held_out.reader_sizes))[:_VALIDATION_READERS]
-    top = exact_top_k(*trainer.neutral_vectors(readers), trainer.matrix, readers, _VALIDATION_DEPTH)
+    known = [trainer.matrix.of_reader(reader).books for reader in readers]
+    top = exact_top_k(*trainer.neutral_vectors(readers), known, _VALIDATION_DEPTH)
     depth = top.shape[1]
     discounts = 1 / np.log2(np.arange(depth) + 2)
     gains = held_out.matrix()[np.repeat(readers, depth), top.ravel()].reshape(top.shape) @ discounts

@@ -1,12 +1,15 @@
 """Trains one BIKAGCN network on one interaction matrix, and exports its embeddings."""
 
+from functools import cached_property
+
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from fairshelf_model.arrays import Floats, Ints, Mask, spans, sum_by, unit
+from fairshelf_model.arrays import Floats, Ints, Mask, rank_within, spans, sum_by, unit
 from fairshelf_model.config import RecommenderConfig
+from fairshelf_model.library import DAY
 from fairshelf_model.propagation import Edges, array, tensor
 from fairshelf_model.recommender.bikagcn.embeddings import Embeddings, HistoryEmbeddings, Layer, TableEmbeddings
 from fairshelf_model.recommender.bikagcn.neighbours import Neighbours, sample_members
@@ -17,12 +20,20 @@ _LEAST_SOFTMAX_STEPS = 8
 _MOST_SOFTMAX_STEPS = 16
 _MOST_BPR_STEPS = 64
 """Each step is a pass over the whole graph, so on large data the batch grows instead."""
+_NEXT_BOOKS = 10
 
 
 class Trainer:
     def __init__(
-        self, config: RecommenderConfig, neighbours: Neighbours, matrix: InteractionMatrix, random: np.random.Generator
+        self,
+        config: RecommenderConfig,
+        neighbours: Neighbours,
+        matrix: InteractionMatrix,
+        random: np.random.Generator,
+        in_order: bool = False,
     ) -> None:
+        """With `in_order`, the softmax loss predicts each reader's next books from their earlier ones."""
+        self._in_order = in_order
         self.config, self.neighbours, self.random = config, neighbours, random
         self.network = Bikagcn(
             config.network, neighbours, matrix.shape[0], config.initial_spread, int(random.integers(2**62))
@@ -57,6 +68,9 @@ class Trainer:
         books = self.network.combine(layers.books)
         if layers.readers:
             return self.network.combine(layers.readers)[tensor(readers)], books
+        if self._in_order:
+            ranks = (self.matrix.reader_sizes[self.matrix.readers] - self._places).astype(np.float32)
+            graph = self.reading_graph(self._edge_weights(np.ones(len(ranks), bool)) / ranks)
         queries = functional.normalize(graph.adjacency.to_rows(books)[tensor(readers)])
         popularity = self.temperature * self.network.popularity_weight * self._log_popularity
         return functional.pad(queries, (0, 1), value=1), torch.column_stack([functional.normalize(books), popularity])
@@ -142,15 +156,18 @@ class Trainer:
         matrix = self.matrix
         edges = spans(matrix.offsets[readers], matrix.reader_sizes[readers])
         owners = np.repeat(np.arange(len(readers)), matrix.reader_sizes[readers])
-        hide = self.random.random(len(edges)) < self.config.hidden_share
+        inputs, targets = self._next_books(edges, owners) if self._in_order else self._random_books(owners)
+        hide, show = targets > 0, inputs > 0
         visible = np.ones(len(matrix), bool)
         visible[edges[hide]] = False
         weights = self._edge_weights(visible)
         books = self.network.combine(self.network(self.reading_graph(weights)).books)
 
-        shown = edges[~hide]
-        histories = Edges(owners[~hide], matrix.books[shown], (len(readers), matrix.shape[1]))
-        queries = functional.normalize(histories.weighted(weights[shown]).to_rows(books)) / self.temperature
+        shown = edges[show]
+        histories = Edges(owners[show], matrix.books[shown], (len(readers), matrix.shape[1]))
+        queries = (
+            functional.normalize(histories.weighted(weights[shown] * inputs[show]).to_rows(books)) / self.temperature
+        )
 
         negatives, log_chance = self._negatives()
         chosen = tensor(np.concatenate([negatives, matrix.books[edges[hide]]]))
@@ -160,11 +177,33 @@ class Trainer:
         hidden_owners = tensor(owners[hide])
         log_negatives = torch.addmm(negative_bias - log_chance, queries, negative_books.T).logsumexp(1)
         positives = (queries.index_select(0, hidden_owners) * hidden_books).sum(1) + hidden_bias
-        # A long history counts for more than a short one, but not in proportion.
-        shares = tensor(matrix.weights[edges[hide]] / np.sqrt(np.bincount(owners[hide])[owners[hide]]))
+        shares = tensor(matrix.weights[edges[hide]] * targets[hide])
         return (functional.softplus(log_negatives.index_select(0, hidden_owners) - positives) * shares).sum() / len(
             readers
         )
+
+    def _random_books(self, owners: Ints) -> tuple[Floats, Floats]:
+        """Returns each edge's weight as an input and as a target, with the targets drawn at random."""
+        hide = self.random.random(len(owners)) < self.config.hidden_share
+        # A long history counts for more than a short one, but not in proportion.
+        return (~hide).astype(np.float32), hide / np.sqrt(np.maximum(np.bincount(owners, hide), 1))[owners]
+
+    def _next_books(self, edges: Ints, owners: Ints) -> tuple[Floats, Floats]:
+        """Returns the same for a random cut in each history: the books before it predict those just after.
+
+        The k-th book from the cut, on either side, is divided by k.
+        """
+        sizes = np.bincount(owners)
+        after = self._places[edges] - self.random.integers(1, sizes)[owners]
+        is_target = (after >= 0) & (after < _NEXT_BOOKS)
+        inputs = (after < 0) / np.maximum(-after, 1)
+        return inputs.astype(np.float32), is_target / np.maximum(after + 1, 1)
+
+    @cached_property
+    def _places(self) -> Ints:
+        """Each edge's position in its reader's history. Undated books, and those of one day, are shuffled."""
+        days = np.nan_to_num(self.matrix.times // DAY, nan=-1e7)
+        return rank_within(self.matrix.readers, days + self.random.random(len(days)))
 
     def _negatives(self) -> tuple[Ints, Tensor]:
         """Samples the batch's shared negatives, favouring popular books, with the log probability of each."""

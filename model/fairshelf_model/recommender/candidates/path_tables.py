@@ -10,9 +10,9 @@ from scipy import sparse
 from fairshelf_model.arrays import Csr, Floats, Ints, rank_within
 from fairshelf_model.constants import RECOMMENDER
 from fairshelf_model.graph_matrix import link_matrix
-from fairshelf_model.kernels import kernel
 from fairshelf_model.library import KnowledgeGraph
-from fairshelf_model.recommender.candidates.co_occurrence import ONE_STEP, SHARE, count_co_occurrence
+from fairshelf_model.recommender.candidates.co_occurrence import SHARE, count_co_occurrence
+from fairshelf_model.recommender.candidates.sparse_sums import row_sums, strongest_links
 from fairshelf_model.recommender.feedback import WeightedHistory
 from fairshelf_model.recommender.interaction_matrix import InteractionMatrix
 
@@ -50,14 +50,14 @@ class PathTables:
 
     def entity_sums(self, liked: WeightedHistory) -> tuple[Ints, Floats]:
         """Returns these books' entities, each with the sum of its books' feedback weights."""
-        return _entity_sums(liked.books, liked.weights, self.entities_of, self.scratch.entity_sums)
+        return row_sums(liked.books, liked.weights, self.entities_of, self.scratch.entity_sums)
 
     def read_together(self, own: Ints, least_shares: Floats, books: Ints) -> Ints:
         """Returns the book in `own` with the strongest link to each of `books`, or -1.
 
         A link counts only if its `co_read_share` reaches that book's entry in `least_shares`.
         """
-        return _strongest_links(own, least_shares, books, self.co_read, self.scratch.places)
+        return strongest_links(own, least_shares, books, self.co_read, SHARE, self.scratch.places)
 
 
 def build_paths(matrix: InteractionMatrix, graph: KnowledgeGraph) -> PathTables:
@@ -85,36 +85,3 @@ def entity_loyalty(matrix: InteractionMatrix, links: sparse.csr_array) -> tuple[
     visits = matrix.matrix().sign() @ links
     reads, readers = visits.sum(0), visits.sign().sum(0)
     return (reads - readers + 3 * RECOMMENDER.usual_loyalty) / (reads + 3), reads
-
-
-@kernel()
-def _entity_sums(books: Ints, weights: Floats, entities_of: Csr, sums: Floats) -> tuple[Ints, Floats]:
-    link_count = 0
-    for book in books:
-        link_count += entities_of.offsets[book + 1] - entities_of.offsets[book]
-    entities, size = np.empty(link_count, np.int32), 0
-    for own, book in enumerate(books):
-        for entity in entities_of.columns[entities_of.offsets[book] : entities_of.offsets[book + 1]]:
-            if sums[entity] == 0:
-                entities[size] = entity
-                size += 1
-            sums[entity] += weights[own]
-    totals = np.empty(size, np.float32)
-    for place in range(size):
-        totals[place], sums[entities[place]] = sums[entities[place]], 0
-    return entities[:size], totals
-
-
-@kernel()
-def _strongest_links(own: Ints, least_shares: Floats, books: Ints, co_read: Csr, places: Ints) -> Ints:
-    sources, strengths = np.full(len(books), -1), np.zeros(len(books))
-    for place, book in enumerate(books):
-        places[book] = place + 1
-    for source, least in zip(own, least_shares):  # noqa: B905
-        for link in range(co_read.offsets[source], co_read.offsets[source + 1]):
-            place, strength = places[co_read.columns[link]] - 1, co_read.values[link, ONE_STEP]
-            if place >= 0 and co_read.values[link, SHARE] >= least and strength > strengths[place]:
-                sources[place], strengths[place] = source, strength
-    for book in books:
-        places[book] = 0
-    return sources

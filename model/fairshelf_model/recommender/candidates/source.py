@@ -18,3 +18,5 @@ class Source(NamedTuple):
     The catalogue may have grown since training, so a book's row can lie past the end of a fitted table.
     """
     fit: Fit | None = None
+    needs_dates: bool = False
+    """Whether it is used only by a model that is trained forward in time."""

@@ -8,11 +8,18 @@ from fairshelf_model.arrays import Floats, Ints, Mask
 from fairshelf_model.propagation import tensor
 from fairshelf_model.recommender.bikagcn.batch_retrieval import exact_top_k
 from fairshelf_model.recommender.candidates import nearest
+from fairshelf_model.recommender.candidates.retriever import ExactRetriever
+from fairshelf_model.recommender.folds import Case, Fold
 from fairshelf_model.recommender.ranking.features.groups import FeatureExtractor, all_features
+from fairshelf_model.recommender.recommender import Recommender
 from fairshelf_model.recommender.request import NO_BOOKS
-from fairshelf_model.recommender.validation import Fold, shuffled_readers
+from fairshelf_model.recommender.scorer import Scorer
+from fairshelf_model.recommender.validation import scorer_for
 
 _MOST_READERS = 20_000
+_MOST_VISITS = 15_000
+_WIDEST = 128
+"""A longer shortlist keeps its held-out books and a random sample of the rest."""
 _GAIN_POWER = 6
 """A book's gain is its feedback weight, capped at one, to this power.
 
@@ -37,27 +44,33 @@ class _Retrieved(NamedTuple):
         return self.books[allowed[self.books]]
 
 
-def training_lists(fold: Fold, judges: Ints) -> TrainingLists:
+def training_lists(model: Recommender, fold: Fold, judges: Ints) -> TrainingLists:
     """Returns the shortlists that contain a held-out book, for readers other than the validation `judges`."""
-    model, scorer, readers = fold.recommender, fold.scorer(), shuffled_readers(fold.held_out)
-    readers, shortlist = readers[~np.isin(readers, judges)][:_MOST_READERS], model.constants.shortlist
-    extract = FeatureExtractor([feature.name for feature in all_features()], model.book_feature_names)
-    width = sum(int(share * shortlist) for share in model.sources.values())
-    inputs = np.zeros((len(readers), width, len(extract.names)), np.float32)
-    gains, present = np.zeros((2, len(readers), width), np.float32)
-    if not len(readers):
-        return TrainingLists(inputs, gains, present)
-    # Each mask is as long as the catalogue, so it is made only when its reader's turn comes.
-    requests, filled = [scorer.request(fold.known.of_reader(reader), NO_BOOKS) for reader in readers], 0
-    queries, depth = np.stack([request.query.vector for request in requests]), int(nearest.SOURCE.share * shortlist)
-    retrieved = exact_top_k(tensor(queries), tensor(model.embeddings.vectors), fold.known, readers, depth)
-    for reader, request, books in zip(readers, requests, retrieved, strict=True):
-        request = request._replace(allowed=fold.unread(reader), retriever=_Retrieved(books))
-        candidates, wanted = scorer.candidates(request, shortlist), fold.held_out.of_reader(reader)
+    cases = fold.cases(fold.readers[~np.isin(fold.readers, judges)], _MOST_VISITS if fold.loans else _MOST_READERS)
+    scorer, shortlist, book_count = scorer_for(model, fold, cases), model.constants.shortlist, fold.edges.shape[1]
+    extract = FeatureExtractor([each.name for each in all_features(bool(model.contents))], model.book_feature_names)
+    width = min(sum(int(share * shortlist) for share in model.sources.values()), _WIDEST)
+    inputs = np.zeros((len(cases), width, len(extract.names)), np.float32)
+    gains, present = np.zeros((2, len(cases), width), np.float32)
+    random, filled = np.random.default_rng(0), 0
+    for case, books in zip(cases, _nearest(model, cases), strict=True):
+        request = scorer.request(case.history, case.unread(book_count))._replace(retriever=_Retrieved(books))
+        candidates, wanted = scorer.candidates(request, shortlist), case.wanted
         found = (candidates.books[:, None] == wanted.books) @ np.minimum(wanted.weights, 1) ** _GAIN_POWER
         if found.any():
-            inputs[filled, : len(found)] = extract(request, candidates).T
-            gains[filled, : len(found)] = found / np.sqrt(len(wanted.books))
-            present[filled, : len(found)] = 1
+            kept = np.sort(np.argsort(random.random(len(found)) - (found > 0))[:width])
+            inputs[filled, : len(kept)] = extract(request, candidates).T[kept]
+            gains[filled, : len(kept)] = found[kept] / np.sqrt(len(wanted.books))
+            present[filled, : len(kept)] = 1
             filled += 1
     return TrainingLists(inputs[:filled], gains[:filled], present[:filled])
+
+
+def _nearest(model: Recommender, cases: list[Case]) -> Ints:
+    """Searches for every case at once, which is many times faster than for one at a time."""
+    if not cases:
+        return np.zeros((0, 0), np.int32)
+    scorer = Scorer(model, ExactRetriever(model.embeddings.vectors))
+    queries = np.stack([scorer.request(case.history, NO_BOOKS).query.vector for case in cases])
+    depth = int(nearest.SOURCE.share * model.constants.shortlist)
+    return exact_top_k(tensor(queries), tensor(model.embeddings.vectors), [case.history.books for case in cases], depth)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from fairshelf_model.arrays import Floats
 from fairshelf_model.recommender.recommender import Fit
-from fairshelf_model.recommender.request import Candidates, Request
+from fairshelf_model.recommender.request import Candidates, Request, Weighting
 
 
 class Feature(NamedTuple):
@@ -29,3 +29,14 @@ class FeatureGroup(NamedTuple):
     The catalogue may have grown since training, so a book's row can lie past the end of a fitted table.
     """
     fit: Fit | None = None
+    needs_dates: bool = False
+    """Whether it is used only by a model that is trained forward in time."""
+
+    def under(self, weighting: Weighting) -> "FeatureGroup":
+        """Returns the same features for the history weighted in another way, so that the ranker can choose."""
+        return FeatureGroup(
+            [each._replace(name=f"{each.name}_{weighting}", initial_weight=0) for each in self.features],
+            lambda request, candidates: self.compute(request.reweighted[weighting], candidates),
+            self.fit,
+            needs_dates=True,
+        )

@@ -5,18 +5,42 @@ from collections.abc import Sequence
 import numpy as np
 
 from fairshelf_model.arrays import Floats
-from fairshelf_model.recommender.ranking.features import co_reading, embedding, graph
+from fairshelf_model.recommender.ranking.features import (
+    co_reading,
+    embedding,
+    graph,
+    order,
+    recency,
+    series,
+    trending,
+    words,
+)
 from fairshelf_model.recommender.ranking.features.book import BOOK_FEATURES
-from fairshelf_model.recommender.ranking.features.feature import Feature
+from fairshelf_model.recommender.ranking.features.feature import Feature, FeatureGroup
 from fairshelf_model.recommender.request import Candidates, Request
 
-GROUPS = [co_reading.GROUP, graph.GROUP, embedding.GROUP]
+GROUPS = [
+    co_reading.GROUP,
+    graph.GROUP,
+    embedding.GROUP,
+    words.GROUP,
+    order.GROUP,
+    series.GROUP,
+    recency.GROUP,
+    trending.GROUP,
+    *(each.GROUP.under("even") for each in (co_reading, graph, words)),
+    *(each.GROUP.under("latest") for each in (co_reading, graph, words, order)),
+]
 
 
-def all_features() -> list[Feature]:
+def groups_for(is_dated: bool) -> list[FeatureGroup]:
+    return [group for group in GROUPS if is_dated or not group.needs_dates]
+
+
+def all_features(is_dated: bool = True) -> list[Feature]:
     """Returns every feature in the order of a newly trained ranker's inputs, long-tailed ones first."""
     features = [
-        *(feature for group in GROUPS for feature in group.features),
+        *(feature for group in groups_for(is_dated) for feature in group.features),
         *(each.feature for each in BOOK_FEATURES.values()),
     ]
     return sorted(features, key=lambda feature: not feature.long_tailed)
