@@ -4,8 +4,10 @@ import numpy as np
 
 from fairshelf_model.library import Interactions
 from fairshelf_model.model import Model
-from fairshelf_model.recommender.bikagcn.vectors import FoldedIn
 from fairshelf_model.recommender.candidates.faiss_index import FaissRetriever
+from fairshelf_model.recommender.candidates.retriever import ExactRetriever
+from fairshelf_model.recommender.request import NO_BOOKS
+from fairshelf_model.recommender.scorer import Scorer
 
 _TRIAL_READERS = 500
 _RECALL_BESIDE_PATHS = 0.99
@@ -13,12 +15,13 @@ _RECALL_ALONE = 0.999
 
 
 def build_index(model: Model, interactions: Interactions) -> FaissRetriever:
-    embeddings, trials = model.recommender.embeddings, []
-    folded = FoldedIn.none(embeddings.vectors)
+    recommender, trials = model.recommender, []
+    vectors = recommender.embeddings.vectors
+    scorer = Scorer(recommender, ExactRetriever(vectors))
     for reader in np.random.default_rng(0).permutation(np.unique(interactions.readers))[:_TRIAL_READERS].tolist():
         history = interactions.of_reader(reader)
-        liked, _ = model.recommender.latest(model.weigh(history, reader))
-        if len(liked.books):
-            trials.append((embeddings.query(liked, folded).vector, history.had()))
-    recall = _RECALL_BESIDE_PATHS if model.recommender.ranker else _RECALL_ALONE
-    return FaissRetriever.build(embeddings.vectors, trials, model.recommender.constants.shortlist // 2, recall)
+        request = scorer.request(model.weigh(history, reader), NO_BOOKS)
+        if len(request.liked.books):
+            trials.append((request.query.vector, history.had()))
+    recall = _RECALL_BESIDE_PATHS if recommender.ranker else _RECALL_ALONE
+    return FaissRetriever.build(vectors, trials, recommender.constants.shortlist // 2, recall)

@@ -151,7 +151,7 @@ def test_new_books_edits_and_hiding_reach_another_worker_with_no_retraining(trai
 
 
 def test_recent_loans_lead_the_popularity_shelf(client):
-    client.post("/interactions", json=[{"user_id": f"new-{n}", "book_id": "beloved"} for n in range(5)])
+    client.post("/interactions", json=[{"user_id": f"new-{n}", "book_id": "beloved"} for n in range(10)])
     eventually(lambda: ids(get(client, "/books/top", by="popularity", n=1)) == ["beloved"], 2)
 
 

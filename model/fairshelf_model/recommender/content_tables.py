@@ -10,8 +10,6 @@ from scipy import sparse
 from fairshelf_model.arrays import Csr, Floats, Ints, rank_within, sum_by
 from fairshelf_model.graph_matrix import padded_matrix
 from fairshelf_model.library import Contents, KnowledgeGraph
-from fairshelf_model.recommender.candidates.sparse_sums import row_sums
-from fairshelf_model.recommender.feedback import WeightedHistory
 
 _BOOKS_OF_WORD = 100
 
@@ -51,12 +49,13 @@ class TfIdf:
         return type(self)(self.keys, self.idf, Csr.of(words_of.tocsr()), Csr.of(books_of.tocsr()))
 
     @cached_property
-    def scratch(self) -> Floats:
+    def sums(self) -> Floats:
+        """A working array for the kernels in `sparse_sums`, as `places` is."""
         return np.zeros(len(self.keys), np.float32)
 
-    def profile(self, liked: WeightedHistory) -> tuple[Ints, Floats]:
-        """Returns the words of these books, each with its summed weight."""
-        return row_sums(liked.books, liked.weights, self.words_of, self.scratch)
+    @cached_property
+    def places(self) -> Ints:
+        return np.zeros(len(self.keys), np.int32)
 
 
 class Volumes(NamedTuple):

@@ -1,6 +1,6 @@
 """The inputs that candidate sources and features get for one list."""
 
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,13 +10,21 @@ from fairshelf_model.recommender.candidates.retriever import Retriever
 from fairshelf_model.recommender.content_tables import ContentTables
 from fairshelf_model.recommender.feedback import WeightedHistory
 from fairshelf_model.recommender.recommender import Recommender
-from fairshelf_model.trending import NO_READS, RecentReads
-
-Weighting = Literal["even", "latest"]
-"""With no fading at all, or with the k-th latest book divided by k."""
+from fairshelf_model.trending import RecentReads
 
 NO_BOOKS = np.zeros(0, bool)
 """An empty mask, which marks no book and avoids an array as long as the catalogue."""
+
+
+class LikedBooks(NamedTuple):
+    """Some of the books that a reader liked, newest first."""
+
+    books: Ints
+    weights: Floats
+    """A row for each of `recency.WEIGHTINGS`. A model that was not trained forward in time gets only the first."""
+
+    def where(self, kept: Mask) -> "LikedBooks":
+        return self if kept.all() else LikedBooks(self.books[kept], self.weights.compress(kept, 1))
 
 
 class Request(NamedTuple):
@@ -27,20 +35,21 @@ class Request(NamedTuple):
 
     model: Recommender
     retriever: Retriever
-    liked: WeightedHistory
-    """The reader's liked books, newest first and faded by age. Use these for anything that comes from the catalogue."""
-    seeds: WeightedHistory
+    liked: LikedBooks
+    """Use these for anything that comes from the catalogue."""
+    times: Floats
+    """When the reader had each of `liked`, or NaN."""
+    seeds: LikedBooks
     """The liked books whose co-reading data may be used."""
-    embedded: WeightedHistory
+    embedded: LikedBooks
     """The liked books whose embeddings may be used."""
     disliked: WeightedHistory
     query: Query
     allowed: Mask
     withheld: Mask
     """Marks the books that must not be retrieved or scored from other readers' data. It may be `NO_BOOKS`."""
-    recent: RecentReads = NO_READS
-    reweighted: "dict[Weighting, Request]" = {}
-    """The same request with the history weighted in other ways. Only a model with `contents` gets this and `recent`."""
+    recent: RecentReads
+    """The trending scores, which are empty for a model that was not trained forward in time."""
 
     @property
     def contents(self) -> ContentTables:

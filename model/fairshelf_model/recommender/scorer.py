@@ -10,7 +10,6 @@ import numpy as np
 from fairshelf_model.arrays import Floats, Ints, Mask
 from fairshelf_model.kernels import kernel
 from fairshelf_model.recommender import recency
-from fairshelf_model.recommender.bikagcn.embeddings import Query
 from fairshelf_model.recommender.bikagcn.vectors import FoldedIn
 from fairshelf_model.recommender.candidates import transitions
 from fairshelf_model.recommender.candidates.retriever import FoldInRetriever, Retriever
@@ -19,8 +18,9 @@ from fairshelf_model.recommender.feedback import WeightedHistory
 from fairshelf_model.recommender.ranking.features.graph import CLOSE_TIE
 from fairshelf_model.recommender.ranking.features.groups import FeatureExtractor
 from fairshelf_model.recommender.ranking.ranker import Ranker
+from fairshelf_model.recommender.recency import FADED
 from fairshelf_model.recommender.recommender import Recommender
-from fairshelf_model.recommender.request import NO_BOOKS, Candidates, Request, Weighting
+from fairshelf_model.recommender.request import NO_BOOKS, Candidates, LikedBooks, Request
 from fairshelf_model.top_k import sorted_top_k, top_k
 from fairshelf_model.trending import NO_READS, RecentReads
 
@@ -50,7 +50,7 @@ class Scorer:
         self.recommender, self.folded, self._withheld = recommender, folded or FoldedIn.none(vectors), withheld
         self._trending = trending
         self._retriever = FoldInRetriever(index, vectors, self.folded, withheld)
-        self._features = FeatureExtractor(ranker.inputs if ranker else (), recommender.book_feature_names)
+        self._features = FeatureExtractor(ranker.inputs if ranker else (), recommender)
         anonymous = np.pad(
             recommender.anonymous_reads, (0, len(recommender.popularity) - len(recommender.anonymous_reads))
         )
@@ -92,25 +92,19 @@ class Scorer:
         return Ranking(*sorted_top_k(candidates.books, scores, count))
 
     def request(self, history: WeightedHistory, allowed: Mask, unread: Mask = NO_BOOKS) -> Request:
-        model, fade_days = self.recommender, self.recommender.constants.fade_days
-        even, disliked = model.latest(history)
-
-        def weighted(weights: Floats, query: Query | None = None) -> Request:
-            liked = WeightedHistory(even.books, weights, even.reader, even.times)
-            seeds = _without(liked, unread if len(unread) else self._withheld)
-            # A withheld book has been folded in, so its embedding owes nothing to its readers.
-            embedded = seeds if len(unread) else liked
-            query = query or model.embeddings.query(embedded, self.folded)
-            return Request(model, self._retriever, liked, seeds, embedded, disliked, query, allowed, self._withheld)
-
-        request = weighted(recency.by_age(even.weights, even.times, fade_days) if fade_days else even.weights)
-        if not model.contents:
-            return request
-        reweighted: dict[Weighting, Request] = {
-            "even": weighted(even.weights, request.query),
-            "latest": weighted(recency.by_rank(even.weights, even.times), request.query),
-        }
-        return request._replace(recent=self._trending.recent() if self._trending else NO_READS, reweighted=reweighted)
+        model, withheld = self.recommender, self._withheld
+        (books, weights, reader, times), disliked = model.latest(history)
+        weightings = recency.weightings(weights, times, model.constants.fade_days or 0.0)
+        liked = LikedBooks(books, weightings if model.contents else weightings[:1])
+        unlinked = unread if len(unread) else withheld
+        seeds = liked.where(~unlinked[books]) if len(unlinked) else liked
+        # A withheld book has been folded in, so its embedding owes nothing to its readers.
+        embedded = seeds if len(unread) else liked
+        query = model.embeddings.query(WeightedHistory(embedded.books, embedded.weights[FADED], reader), self.folded)
+        recent = self._trending.recent() if self._trending and model.contents else NO_READS
+        return Request(
+            model, self._retriever, liked, times, seeds, embedded, disliked, query, allowed, withheld, recent
+        )
 
     def candidates(self, request: Request, shortlist: int) -> Candidates:
         books: Ints = _NO_CANDIDATES
@@ -151,12 +145,6 @@ def best_allowed(scores: Floats, allowed: Mask, count: int) -> Ranking:
     """Returns the top `count` allowed books, given a score for every book."""
     books = top_k(scores, count, allowed)
     return Ranking(*sorted_top_k(books, scores[books], count))
-
-
-def _without(history: WeightedHistory, marked: Mask) -> WeightedHistory:
-    if not len(marked) or (kept := ~marked[history.books]).all():
-        return history
-    return WeightedHistory(history.books[kept], history.weights[kept], history.reader, history.times[kept])
 
 
 @kernel(fastmath=True)

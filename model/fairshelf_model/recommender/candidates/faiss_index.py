@@ -1,8 +1,8 @@
 """Nearest-neighbour retrieval through FAISS. No other module uses FAISS directly.
 
 Books are clustered into inverted lists, and a search probes only the lists nearest its query. The number of probes is
-tuned at build time to find nearly all the top books of the library's own readers. The lists store four bits a
-coordinate, if that gives enough recall. The scorer uses the exact vectors of the books found.
+tuned at build time to find nearly all the top books of the library's own readers. The lists store each book's offset from
+their centre in four bits a coordinate, if that gives enough recall. The scorer uses the exact vectors of the books found.
 """
 
 import math
@@ -22,7 +22,7 @@ from fairshelf_model.top_k import top_k
 
 _RECALL_DEPTH = 20
 _LEAST_SCANNED = 2500
-"""Reading fewer books saves no time effective_size having, so a small library's search is exact."""
+"""Reading fewer books saves no time worth having, so a small library's search is exact."""
 _MOST_SCANNED_SHARE = 0.5
 _TRAINING_BOOKS_IN_LIST = 64
 _CLUSTERING_ITERATIONS = 10
@@ -63,18 +63,24 @@ class FaissRetriever:
 
     @classmethod
     def build(cls, vectors: Floats, trials: Sequence[Trial], depth: int, recall: float) -> Self:
-        """Builds an index whose top `depth` results hold at least `recall` of the trials' exact top 20."""
+        """Builds an index whose top `depth` results hold `recall` of the trials' exact top 20.
+
+        Four-bit codes are three times as quick as plain vectors, so they may miss twice as many if they must.
+        """
         count, size = vectors.shape
         if count * _MOST_SCANNED_SHARE > _LEAST_SCANNED and trials:
             lists, best = round(count**0.8 / 32), [_best_unread(vectors, *trial) for trial in trials]
-            choices = range(math.ceil(lists * _LEAST_SCANNED / count), math.ceil(lists * _MOST_SCANNED_SHARE) + 1)
-            for encoding in (f"PQ{size}x4fs", "Flat"):
+            least, most = math.ceil(lists * _LEAST_SCANNED / count), math.ceil(lists * _MOST_SCANNED_SHARE)
+            for encoding, attempts in (
+                (f"PQ{size}x4fsr", [(recall, most), (2 * recall - 1, lists)]),
+                ("Flat", [(recall, most)]),
+            ):
                 retriever = cls(_build_index(f"IVF{lists},{encoding}", vectors), vectors)
-                if (
-                    probes := _least(choices, partial(retriever._finds_enough, trials, best, depth, recall))
-                ) is not None:
-                    retriever._probe(probes)
-                    return retriever
+                for wanted, most_probes in attempts:
+                    finds_enough = partial(retriever._finds_enough, trials, best, depth, wanted)
+                    if probes := _least(range(least, most_probes + 1), finds_enough):
+                        retriever._probe(probes)
+                        return retriever
         return cls(_build_index("IVF1,Flat", vectors), vectors)
 
     @classmethod

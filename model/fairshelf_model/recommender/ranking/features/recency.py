@@ -8,6 +8,7 @@ from fairshelf_model.arrays import Floats
 from fairshelf_model.kernels import kernel
 from fairshelf_model.library import DAY
 from fairshelf_model.recommender.ranking.features.feature import Feature, FeatureGroup
+from fairshelf_model.recommender.recency import EVEN, LATEST
 from fairshelf_model.recommender.request import Candidates, Request
 
 _FEATURES = (
@@ -20,18 +21,17 @@ _FEATURES = (
 
 
 def _compute(request: Request, candidates: Candidates) -> Floats:
-    even, latest = request.reweighted["even"].embedded, request.reweighted["latest"].embedded
     # An undated history, whose time away is NaN, counts as the present one.
-    away = request.recent.now - request.liked.times[0]
-    return _rows(math.log1p(away / DAY) if away > 0 else 0.0, even.weights, latest.weights, candidates.cosines)
+    away = request.recent.now - request.times[0]
+    return _rows(math.log1p(away / DAY) if away > 0 else 0.0, request.embedded.weights, candidates.cosines)
 
 
 @kernel(fastmath=True)
-def _rows(days_away: float, even: Floats, latest: Floats, cosines: Floats) -> Floats:
+def _rows(days_away: float, weightings: Floats, cosines: Floats) -> Floats:
     rows = np.zeros((3, cosines.shape[1]), np.float32)
     for place in range(cosines.shape[1]):
         rows[0, place] = days_away
-    for row, weights in ((1, even), (2, latest)):
+    for row, weights in ((1, weightings[EVEN]), (2, weightings[LATEST])):
         total = weights.sum()
         for own, weight in enumerate(weights):
             share = weight / total

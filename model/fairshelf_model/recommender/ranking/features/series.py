@@ -6,6 +6,7 @@ from fairshelf_model.arrays import Floats, Ints
 from fairshelf_model.kernels import kernel
 from fairshelf_model.recommender.content_tables import Volumes
 from fairshelf_model.recommender.ranking.features.feature import Feature, FeatureGroup
+from fairshelf_model.recommender.recency import FADED, LATEST
 from fairshelf_model.recommender.request import Candidates, Request
 
 _FEATURES = (
@@ -21,12 +22,11 @@ _FEATURES = (
 
 
 def _compute(request: Request, candidates: Candidates) -> Floats:
-    liked, latest = request.liked, request.reweighted["latest"].liked
-    return _rows(liked.books, liked.weights, latest.weights, candidates.books, request.contents.volumes)
+    return _rows(*request.liked, candidates.books, request.contents.volumes)
 
 
 @kernel()
-def _rows(liked: Ints, faded: Floats, latest: Floats, books: Ints, volumes: Volumes) -> Floats:
+def _rows(liked: Ints, weights: Floats, books: Ints, volumes: Volumes) -> Floats:
     rows, numbered, size = np.zeros((5, len(books)), np.float32), np.empty(len(liked), np.int64), 0
     for own, book in enumerate(liked):
         numbered[size] = own
@@ -38,7 +38,8 @@ def _rows(liked: Ints, faded: Floats, latest: Floats, books: Ints, volumes: Volu
                 if gap <= 0:
                     rows[4, place] = 1
                 elif gap <= 1:
-                    rows[0, place], rows[1, place] = max(rows[0, place], faded[own]), max(rows[1, place], latest[own])
+                    rows[0, place] = max(rows[0, place], weights[FADED, own])
+                    rows[1, place] = max(rows[1, place], weights[LATEST, own])
                     rows[2, place] = 1
         rows[3, place] = volumes.positions[book] > 1 and not rows[2, place]
     return rows
