@@ -39,12 +39,13 @@ class RecentReads(NamedTuple):
     now: float
     scores: Floats
     leaders: Ints
-    """The books with the highest scores."""
+    """The books with the highest scores, best first."""
 
     @classmethod
     def of(cls, now: float, scores: Floats) -> Self:
         scores = scores.astype(np.float32)
-        return cls(now, scores, top_k(scores, _LEADERS))
+        leaders = top_k(scores, _LEADERS)
+        return cls(now, scores, leaders[np.lexsort((leaders, -scores[leaders]))])
 
 
 NO_READS = RecentReads(0.0, np.zeros(0, np.float32), np.zeros(0, np.int32))

@@ -85,7 +85,7 @@ def test_path_evidence_equals_the_matrix_products(model, seed, share):
     names = [feature.name for group in (co_reading.GROUP, graph.GROUP) for feature in group.features]
     books, evidence = (
         candidates.books,
-        FeatureExtractor(names, model.recommender)(request, candidates),
+        FeatureExtractor(names, model.recommender.book_feature_names)(request, candidates),
     )
     assert allowed[books].all()
     assert len(set(books)) == len(books)

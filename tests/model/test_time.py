@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy import sparse
 
 from fairshelf.domain.knowledge_graph import build_graphs, contents_of, links_of
 from fairshelf.domain.records import Book
@@ -143,7 +142,7 @@ def test_trending_runs_on_the_stores_time_which_one_stray_date_does_not_move(dat
 def test_a_later_book_never_counts_less_and_one_visits_books_count_alike(days):
     times = -np.sort(-np.array(days, float)) * DAY
     ones, dated = np.ones(len(times), np.float32), np.count_nonzero(~np.isnan(times))
-    for weights in recency.weightings(ones, times, 2.0)[[recency.FADED, recency.LATEST]]:
+    for weights in (recency.by_age(ones, times, 2.0), recency.by_rank(times)):
         assert (np.sign(np.diff(weights[:dated])) == np.sign(np.diff(times[:dated]))).all()
         assert len(set(weights[dated:])) <= 1
         assert 0 < weights.min() <= weights.max() <= 1
@@ -163,7 +162,8 @@ def test_a_folded_in_book_gets_the_words_of_a_trained_one_with_its_text():
     grown = table.with_books(np.array([3, 400]), contents_of(edited, 401).words)
 
     def vector(of, book):
-        return sparse.csr_array(of.words_of[::-1])[[book]].toarray()
+        words, weights = of.profile(WeightedHistory(np.array([book], np.int32), np.ones(1, np.float32)))
+        return np.bincount(words, weights, len(table.keys))
 
     for book, like in ((3, 9), (400, 9), (4, 4)):
         np.testing.assert_allclose(vector(grown, book), vector(table, like), rtol=1e-5)

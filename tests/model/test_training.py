@@ -85,18 +85,18 @@ def test_whatever_passes_validation_trains(loss, readers, ranker, data):
 
 
 def test_the_ranker_never_meets_its_judges_and_a_failed_last_network_is_rejected(library, model, monkeypatch):
-    asked, request, export = {True: set(), False: set()}, Scorer.request, Trainer.export
+    asked, candidates, export = {True: set(), False: set()}, Scorer.candidates, Trainer.export
 
-    def noting(scorer, history, *masks):
-        asked[scorer.recommender.ranker is None].add(history.reader)
-        return request(scorer, history, *masks)
+    def noting(scorer, request, shortlist):
+        asked[scorer.recommender.ranker is None].add(request.liked.reader)
+        return candidates(scorer, request, shortlist)
 
     def failing_on_all_the_data(trainer):
         embeddings = export(trainer)
         is_last = trainer.matrix.popularity.sum() > 0.99 * model.recommender.popularity.sum()
         return replace(embeddings, vectors=30 * np.flipud(embeddings.vectors)) if is_last else embeddings
 
-    monkeypatch.setattr(Scorer, "request", noting)
+    monkeypatch.setattr(Scorer, "candidates", noting)
     monkeypatch.setattr(Trainer, "export", failing_on_all_the_data)
     failed = train(library, TrainingConfig(), lambda *_: None)
     assert len(asked[False]) == model.report.ranking.readers > 200

@@ -3,8 +3,8 @@
 import numpy as np
 
 from fairshelf_model.arrays import Ints
+from fairshelf_model.recommender import recency
 from fairshelf_model.recommender.folds import Fold
-from fairshelf_model.recommender.recency import EVEN, FADED, weightings
 from fairshelf_model.recommender.recommender import Recommender
 from fairshelf_model.recommender.request import NO_BOOKS
 from fairshelf_model.recommender.validation import scorer_for
@@ -28,9 +28,9 @@ def learn_fade_days(model: Recommender, fold: Fold, judges: Ints) -> float | Non
     scorer, choices = scorer_for(model, fold, cases), (default, *_FADE_DAYS)
     likelihoods = np.empty((len(cases), len(choices)))
     for row, case in enumerate(cases):
-        request = scorer.request(case.history, NO_BOOKS)
-        even, cosines = request.liked.weights[EVEN], scorer.with_similarities(request, case.wanted.books).cosines
-        weights = np.stack([weightings(even, request.times, days)[FADED] for days in choices])
+        liked, _ = model.latest(case.history)
+        cosines = scorer.with_similarities(scorer.request(case.history, NO_BOOKS), case.wanted.books).cosines
+        weights = np.stack([recency.by_age(liked.weights, liked.times, days) for days in choices])
         likelihoods[row] = np.log(weights @ np.exp(cosines / _TEMPERATURE) / weights.sum(1, keepdims=True)).mean(1)
     gains = likelihoods - likelihoods[:, :1]
     best = int(gains.mean(0).argmax())

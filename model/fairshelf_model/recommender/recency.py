@@ -1,4 +1,4 @@
-"""Weights a reader's liked books by how recent each is.
+"""Weights a history by how recent each book is. Every function takes the books newest first, with undated ones last.
 
 A book's age is counted back from the reader's latest dated book, so no list depends on the clock or on a stray date in
 someone else's history.
@@ -10,25 +10,24 @@ from fairshelf_model.arrays import Floats
 from fairshelf_model.kernels import kernel
 from fairshelf_model.library import DAY
 
-WEIGHTINGS = ("", "_even", "_latest")
-"""The ways to weight a history, as suffixes of features' names: faded by age, not faded at all, and faded by rank."""
-FADED, EVEN, LATEST = range(len(WEIGHTINGS))
+
+@kernel()
+def by_age(weights: Floats, times: Floats, fade_days: float) -> Floats:
+    """Divides each weight by `1 + age / fade_days`. An undated book beside dated ones counts half."""
+    faded = weights.copy()
+    if len(times) and not np.isnan(times[0]):
+        for place, time in enumerate(times):
+            faded[place] /= 2 if np.isnan(time) else 1 + max(times[0] - time, 0) / DAY / fade_days
+    return faded
 
 
 @kernel()
-def weightings(weights: Floats, times: Floats, fade_days: float) -> Floats:
-    """Returns a row of weights for each of `WEIGHTINGS`. The books come newest first, with undated ones last.
-
-    By age, a weight is divided by `1 + age / fade_days`, and an undated book beside dated ones counts half. By rank,
-    the k-th latest is divided by k, and the books of one visit share their mean rank, as do undated ones.
-    """
-    rows, start = np.empty((len(WEIGHTINGS), len(weights)), np.float32), 0
-    for place, time in enumerate(times):
-        rows[FADED, place] = rows[EVEN, place] = weights[place]
-        if fade_days and not np.isnan(times[0]):
-            rows[FADED, place] /= 2 if np.isnan(time) else 1 + max(times[0] - time, 0) / DAY / fade_days
-        if place + 1 == len(times) or not (np.isnan(time) or times[place + 1] // DAY == time // DAY):
-            for of_visit in range(start, place + 1):
-                rows[LATEST, of_visit] = weights[of_visit] / ((start + place + 2) / 2)
-            start = place + 1
-    return rows
+def by_rank(times: Floats) -> Floats:
+    """Returns 1/k for the k-th latest book. The books of one visit share their mean rank, as do undated ones."""
+    weights, start = np.empty(len(times), np.float32), 0
+    for end in range(1, len(times) + 1):
+        if end == len(times) or not (np.isnan(times[start]) or times[end] // DAY == times[start] // DAY):
+            for place in range(start, end):
+                weights[place] = 2 / (start + end + 1)
+            start = end
+    return weights

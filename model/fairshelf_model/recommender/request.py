@@ -16,17 +16,6 @@ NO_BOOKS = np.zeros(0, bool)
 """An empty mask, which marks no book and avoids an array as long as the catalogue."""
 
 
-class LikedBooks(NamedTuple):
-    """Some of the books that a reader liked, newest first."""
-
-    books: Ints
-    weights: Floats
-    """A row for each of `recency.WEIGHTINGS`. A model that was not trained forward in time gets only the first."""
-
-    def where(self, kept: Mask) -> "LikedBooks":
-        return self if kept.all() else LikedBooks(self.books[kept], self.weights.compress(kept, 1))
-
-
 class Request(NamedTuple):
     """The inputs for one list.
 
@@ -35,13 +24,11 @@ class Request(NamedTuple):
 
     model: Recommender
     retriever: Retriever
-    liked: LikedBooks
-    """Use these for anything that comes from the catalogue."""
-    times: Floats
-    """When the reader had each of `liked`, or NaN."""
-    seeds: LikedBooks
+    liked: WeightedHistory
+    """The reader's liked books, newest first and faded by age. Use these for anything that comes from the catalogue."""
+    seeds: WeightedHistory
     """The liked books whose co-reading data may be used."""
-    embedded: LikedBooks
+    embedded: WeightedHistory
     """The liked books whose embeddings may be used."""
     disliked: WeightedHistory
     query: Query
@@ -49,7 +36,7 @@ class Request(NamedTuple):
     withheld: Mask
     """Marks the books that must not be retrieved or scored from other readers' data. It may be `NO_BOOKS`."""
     recent: RecentReads
-    """The trending scores, which are empty for a model that was not trained forward in time."""
+    """The trending scores. They are empty for a model that was not trained forward in time."""
 
     @property
     def contents(self) -> ContentTables:

@@ -18,9 +18,8 @@ from fairshelf_model.recommender.feedback import WeightedHistory
 from fairshelf_model.recommender.ranking.features.graph import CLOSE_TIE
 from fairshelf_model.recommender.ranking.features.groups import FeatureExtractor
 from fairshelf_model.recommender.ranking.ranker import Ranker
-from fairshelf_model.recommender.recency import FADED
 from fairshelf_model.recommender.recommender import Recommender
-from fairshelf_model.recommender.request import NO_BOOKS, Candidates, LikedBooks, Request
+from fairshelf_model.recommender.request import NO_BOOKS, Candidates, Request
 from fairshelf_model.top_k import sorted_top_k, top_k
 from fairshelf_model.trending import NO_READS, RecentReads
 
@@ -50,7 +49,7 @@ class Scorer:
         self.recommender, self.folded, self._withheld = recommender, folded or FoldedIn.none(vectors), withheld
         self._trending = trending
         self._retriever = FoldInRetriever(index, vectors, self.folded, withheld)
-        self._features = FeatureExtractor(ranker.inputs if ranker else (), recommender)
+        self._features = FeatureExtractor(ranker.inputs if ranker else (), recommender.book_feature_names)
         anonymous = np.pad(
             recommender.anonymous_reads, (0, len(recommender.popularity) - len(recommender.anonymous_reads))
         )
@@ -92,19 +91,16 @@ class Scorer:
         return Ranking(*sorted_top_k(candidates.books, scores, count))
 
     def request(self, history: WeightedHistory, allowed: Mask, unread: Mask = NO_BOOKS) -> Request:
-        model, withheld = self.recommender, self._withheld
-        (books, weights, reader, times), disliked = model.latest(history)
-        weightings = recency.weightings(weights, times, model.constants.fade_days or 0.0)
-        liked = LikedBooks(books, weightings if model.contents else weightings[:1])
-        unlinked = unread if len(unread) else withheld
-        seeds = liked.where(~unlinked[books]) if len(unlinked) else liked
+        model, fade_days = self.recommender, self.recommender.constants.fade_days
+        liked, disliked = model.latest(history)
+        if fade_days:
+            liked = liked._replace(weights=recency.by_age(liked.weights, liked.times, fade_days))
+        seeds = _without(liked, unread if len(unread) else self._withheld)
         # A withheld book has been folded in, so its embedding owes nothing to its readers.
         embedded = seeds if len(unread) else liked
-        query = model.embeddings.query(WeightedHistory(embedded.books, embedded.weights[FADED], reader), self.folded)
+        query = model.embeddings.query(embedded, self.folded)
         recent = self._trending.recent() if self._trending and model.contents else NO_READS
-        return Request(
-            model, self._retriever, liked, times, seeds, embedded, disliked, query, allowed, withheld, recent
-        )
+        return Request(model, self._retriever, liked, seeds, embedded, disliked, query, allowed, self._withheld, recent)
 
     def candidates(self, request: Request, shortlist: int) -> Candidates:
         books: Ints = _NO_CANDIDATES
@@ -145,6 +141,12 @@ def best_allowed(scores: Floats, allowed: Mask, count: int) -> Ranking:
     """Returns the top `count` allowed books, given a score for every book."""
     books = top_k(scores, count, allowed)
     return Ranking(*sorted_top_k(books, scores[books], count))
+
+
+def _without(history: WeightedHistory, marked: Mask) -> WeightedHistory:
+    if not len(marked) or (kept := ~marked[history.books]).all():
+        return history
+    return WeightedHistory(history.books[kept], history.weights[kept], history.reader, history.times[kept])
 
 
 @kernel(fastmath=True)

@@ -1,8 +1,8 @@
 """Nearest-neighbour retrieval through FAISS. No other module uses FAISS directly.
 
 Books are clustered into inverted lists, and a search probes only the lists nearest its query. The number of probes is
-tuned at build time to find nearly all the top books of the library's own readers. The lists store each book's offset from
-their centre in four bits a coordinate, if that gives enough recall. The scorer uses the exact vectors of the books found.
+tuned at build time to find nearly all the top books of the library's own readers. The lists store each book's offset
+from their centre in four bits a coordinate, if that gives enough recall. The scorer uses the books' exact vectors.
 """
 
 import math

@@ -12,7 +12,8 @@ from fairshelf_model.constants import RECOMMENDER
 from fairshelf_model.graph_matrix import link_matrix
 from fairshelf_model.library import KnowledgeGraph
 from fairshelf_model.recommender.candidates.co_occurrence import SHARE, count_co_occurrence
-from fairshelf_model.recommender.candidates.sparse_sums import strongest_links
+from fairshelf_model.recommender.candidates.sparse_sums import row_sums, strongest_links
+from fairshelf_model.recommender.feedback import WeightedHistory
 from fairshelf_model.recommender.interaction_matrix import InteractionMatrix
 
 ENTITY_WEIGHTINGS = ("graph_broad", "graph_narrow", "graph_loyalty")
@@ -31,7 +32,6 @@ class Scratch(NamedTuple):
     places: Ints
     """Each book's position among the candidates, counted from one."""
     entity_sums: Floats
-    entity_places: Ints
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,11 @@ class PathTables:
     @cached_property
     def scratch(self) -> Scratch:
         books, entities = len(self.co_read.offsets) - 1, len(self.entity_weights)
-        return Scratch(np.zeros(books, np.float32), np.zeros(books, np.int32), np.zeros(entities, np.float32), np.zeros(entities, np.int32))
+        return Scratch(np.zeros(books, np.float32), np.zeros(books, np.int32), np.zeros(entities, np.float32))
+
+    def entity_sums(self, liked: WeightedHistory) -> tuple[Ints, Floats]:
+        """Returns these books' entities, each with the sum of its books' feedback weights."""
+        return row_sums(liked.books, liked.weights, self.entities_of, self.scratch.entity_sums)
 
     def read_together(self, own: Ints, least_shares: Floats, books: Ints) -> Ints:
         """Returns the book in `own` with the strongest link to each of `books`, or -1.

@@ -6,17 +6,15 @@ from fairshelf_model.arrays import Csr, Floats, Ints, Mask
 from fairshelf_model.kernels import kernel
 from fairshelf_model.recommender.candidates.co_occurrence import ONE_STEP, TWO_STEPS
 from fairshelf_model.recommender.candidates.source import Source
-from fairshelf_model.recommender.candidates.sparse_sums import row_sums
-from fairshelf_model.recommender.recency import FADED
 from fairshelf_model.recommender.request import Request
 from fairshelf_model.top_k import top_k
 
 
 def _retrieve(request: Request, found: Ints, count: int) -> Ints:
-    paths, seeds, liked = request.model.paths, request.seeds, request.liked
-    entities = row_sums(liked.books, liked.weights[FADED], paths.entities_of, paths.scratch.entity_sums)
-    links = seeds.books, seeds.weights[FADED], paths.co_read, *entities, paths.books_of
-    return _strongest(*links, found, count, request.allowed, request.withheld, paths.scratch.sums)
+    paths, seeds = request.model.paths, request.seeds
+    by_entities = *paths.entity_sums(request.liked), paths.books_of
+    masks = request.allowed, request.withheld
+    return _strongest(seeds.books, seeds.weights, paths.co_read, *by_entities, found, count, *masks, paths.scratch.sums)
 
 
 @kernel()

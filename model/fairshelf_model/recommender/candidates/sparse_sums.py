@@ -29,39 +29,16 @@ def row_sums(rows: Ints, weights: Floats, table: Csr, sums: Floats) -> tuple[Int
 
 
 @kernel()
-def row_products(
-    own: Ints, weights: Floats, books: Ints, table: Csr, column_weights: Floats | None, places: Ints
-) -> Floats:
-    """Returns the inner products of each of `books` with the weighted sum of `own`, all being rows of `table`.
-
-    There is a row for each row of `weights`, and within that for each column of `column_weights`.
-    """
-    link_count, kinds = 1, 1 if column_weights is None else column_weights.shape[1]
-    for book in own:
-        link_count += table.offsets[book + 1] - table.offsets[book]
-    columns, sums, size = np.empty(link_count, np.uint32), np.zeros((len(weights), link_count), np.float32), 0
-    for rank, book in enumerate(own):
-        for link in range(np.uint64(table.offsets[book]), np.uint64(table.offsets[book + 1])):
-            column = np.uint32(table.columns[link])
-            if not places[column]:
-                columns[size], places[column] = column, size + 1
-                size += 1
-            for way in range(len(weights)):
-                sums[way, np.uint32(places[column])] += weights[way, rank] * table.values[link]
-    products = np.zeros((len(weights) * kinds, len(books)), np.float32)
-    for place, book in enumerate(books):
-        for link in range(np.uint64(table.offsets[book]), np.uint64(table.offsets[book + 1])):
-            column = np.uint32(table.columns[link])
-            if places[column]:
-                slot = np.uint32(places[column])
-                for kind in range(kinds):
-                    value = table.values[link]
-                    if column_weights is not None:
-                        value *= column_weights[column, kind]
-                    for way in range(len(weights)):
-                        products[way * kinds + kind, place] += sums[way, slot] * value
-    for column in columns[:size]:
-        places[column] = 0
+def row_products(columns: Ints, totals: Floats, rows: Ints, table: Csr, sums: Floats) -> Floats:
+    """Returns the inner product of each of these rows with the sparse vector that `row_sums` gave."""
+    for own, column in enumerate(columns):
+        sums[column] = totals[own]
+    products = np.zeros(len(rows), np.float32)
+    for place, row in enumerate(rows):
+        for link in range(np.uint64(table.offsets[row]), np.uint64(table.offsets[row + 1])):
+            products[place] += sums[np.uint32(table.columns[link])] * table.values[link]
+    for column in columns:
+        sums[column] = 0
     return products
 
 
@@ -72,7 +49,7 @@ def best_new(books: Ints, scores: Floats, found: Ints, count: int, allowed: Mask
         places[book] = 1
     kept = np.empty(len(books), np.float32)
     for place, book in enumerate(books):
-        is_open = book < len(allowed) and allowed[book] and not places[book] and not (len(withheld) and withheld[book])
+        is_open = allowed[book] and not places[book] and not (len(withheld) and withheld[book])
         kept[place] = scores[place] if is_open else -np.inf
     for book in found:
         places[book] = 0
@@ -84,29 +61,28 @@ def best_new(books: Ints, scores: Floats, found: Ints, count: int, allowed: Mask
 
 @kernel()
 def link_sums(seeds: Ints, weights: Floats, books: Ints, links: Csr, withheld: Mask, places: Ints) -> Floats:
-    """For each row of `weights`, returns each channel's sum over the seeds, then the strongest link in the first."""
+    """Returns a row for each channel, summed over the seeds, then a row for the strongest link in the first."""
     for place, book in enumerate(books):
         places[book] = 0 if len(withheld) and withheld[book] else place + 1
     most_links = 0
     for book in seeds:
         most_links = max(most_links, links.offsets[book + 1] - links.offsets[book])
     channels, useful = links.values.shape[1], np.empty(most_links + 1, np.uint64)
-    sums = np.zeros((len(weights), channels + 1, len(books)), np.float32)
+    sums = np.zeros((channels + 1, len(books)), np.float32)
     for own, book in enumerate(seeds):
         # Picking out the links to candidates by arithmetic avoids a branch that no processor could predict.
-        size = np.uint32(0)
+        weight, size = weights[own], np.uint32(0)
         for link in range(np.uint64(links.offsets[book]), np.uint64(links.offsets[book + 1])):
             useful[size] = link
             size += np.uint32(places[np.uint32(links.columns[link])] != 0)
-        for way, weight in enumerate(weights[:, own]):
-            for link in useful[:size]:
-                column = np.uint32(places[np.uint32(links.columns[link])] - 1)
-                for channel in range(channels):
-                    sums[way, channel, column] += weight * links.values[link, channel]
-                sums[way, channels, column] = max(sums[way, channels, column], weight * links.values[link, 0])
+        for link in useful[:size]:
+            column = np.uint32(places[np.uint32(links.columns[link])] - 1)
+            for channel in range(channels):
+                sums[channel, column] += weight * links.values[link, channel]
+            sums[channels, column] = max(sums[channels, column], weight * links.values[link, 0])
     for book in books:
         places[book] = 0
-    return sums.reshape(len(weights) * (channels + 1), len(books))
+    return sums
 
 
 @kernel()

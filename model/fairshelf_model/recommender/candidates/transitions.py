@@ -7,9 +7,9 @@ from fairshelf_model.kernels import kernel
 from fairshelf_model.library import DAY
 from fairshelf_model.recommender.candidates.source import Source
 from fairshelf_model.recommender.candidates.sparse_sums import best_new, row_sums, strongest_links
-from fairshelf_model.recommender.recency import LATEST
+from fairshelf_model.recommender.feedback import WeightedHistory
 from fairshelf_model.recommender.recommender import Recommender, Tables, TrainingData
-from fairshelf_model.recommender.request import LikedBooks, Request
+from fairshelf_model.recommender.request import Request
 from fairshelf_model.top_k import top_k
 
 CHANNELS = ("read_after", "read_before", "read_beside", "readers_after")
@@ -43,10 +43,12 @@ def links_of(model: Recommender, values: str = "transition_values") -> Csr:
     return Csr(model.tables["transition_offsets"], model.tables["transition_books"], model.tables[values])
 
 
-def trained_seeds(request: Request) -> LikedBooks:
-    """Returns the seeds, less any book that was added after the links were counted."""
-    seeds, count = request.seeds, len(request.model.embeddings.vectors)
-    return seeds if len(request.model.popularity) == count else seeds.where(seeds.books < count)
+def trained_seeds(model: Recommender, seeds: WeightedHistory) -> tuple[Ints, Floats]:
+    """Returns the seeds' books and weights, less any book that was added after the links were counted."""
+    count = len(model.embeddings.vectors)
+    if len(model.popularity) == count:
+        return seeds.books, seeds.weights
+    return seeds.books[seeds.books < count], seeds.weights[seeds.books < count]
 
 
 def read_after(model: Recommender, own: Ints, books: Ints, least_readers: float) -> Ints:
@@ -59,8 +61,8 @@ def read_after(model: Recommender, own: Ints, books: Ints, least_readers: float)
 
 def _retrieve(request: Request, found: Ints, count: int) -> Ints:
     model, scratch = request.model, request.model.paths.scratch
-    seeds = trained_seeds(request)
-    books, scores = row_sums(seeds.books, seeds.weights[LATEST], links_of(model, "transition_strengths"), scratch.sums)
+    seeds = trained_seeds(model, request.seeds)
+    books, scores = row_sums(*seeds, links_of(model, "transition_strengths"), scratch.sums)
     return best_new(books, scores, found, count, request.allowed, request.withheld, scratch.places)
 
 
@@ -98,4 +100,4 @@ def _count(edges_of: Csr, readers: Ints, books: Ints, days: Floats, quotas: Ints
                 sums[other, channel] = 0
 
 
-SOURCE = Source("transitions", 0.25, _retrieve, fit, needs_dates=True)
+SOURCE = Source("transitions", 0.125, _retrieve, fit, needs_dates=True)

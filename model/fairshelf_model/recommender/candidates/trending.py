@@ -1,15 +1,27 @@
 """Retrieves the books that are being read most now."""
 
-from fairshelf_model.arrays import Ints
+import numpy as np
+
+from fairshelf_model.arrays import Ints, Mask
+from fairshelf_model.kernels import kernel
 from fairshelf_model.recommender.candidates.source import Source
-from fairshelf_model.recommender.candidates.sparse_sums import best_new
 from fairshelf_model.recommender.request import Request
 
 
 def _retrieve(request: Request, found: Ints, count: int) -> Ints:
-    _, scores, leaders = request.recent
-    places = request.model.paths.scratch.places
-    return best_new(leaders, scores[leaders], found, count, request.allowed, request.withheld, places)
+    return _first_new(request.recent.leaders, found, count, request.allowed, request.withheld)
 
 
-SOURCE = Source("trending", 0.1875, _retrieve, needs_dates=True)
+@kernel()
+def _first_new(leaders: Ints, found: Ints, count: int, allowed: Mask, withheld: Mask) -> Ints:
+    books, size = np.empty(count, np.int32), 0
+    for book in leaders:
+        if size == count:
+            break
+        if book < len(allowed) and allowed[book] and not (len(withheld) and withheld[book]) and book not in found:
+            books[size] = book
+            size += 1
+    return books[:size]
+
+
+SOURCE = Source("trending", 0.0625, _retrieve, needs_dates=True)

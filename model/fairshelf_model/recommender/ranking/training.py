@@ -13,8 +13,8 @@ from fairshelf_model.recommender.ranking.ranker import Ranker, squash
 
 _HIDDEN_UNITS = 32
 _LISTS_IN_STEP = 128
-_EPOCHS = 10
-_MOST_STEPS = 1500
+_EPOCHS = 30
+_MOST_STEPS = 2000
 _LEARNING_RATE = 0.01
 _DECAY_AT_ONE_LIST = 1500
 _BOUNDS_SAMPLE = 100_000

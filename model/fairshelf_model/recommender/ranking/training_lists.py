@@ -48,7 +48,7 @@ def training_lists(model: Recommender, fold: Fold, judges: Ints) -> TrainingList
     """Returns the shortlists that contain a held-out book, for readers other than the validation `judges`."""
     cases = fold.cases(fold.readers[~np.isin(fold.readers, judges)], _MOST_VISITS if fold.loans else _MOST_READERS)
     scorer, shortlist, book_count = scorer_for(model, fold, cases), model.constants.shortlist, fold.edges.shape[1]
-    extract = FeatureExtractor([each.name for each in all_features(bool(model.contents))], model)
+    extract = FeatureExtractor([each.name for each in all_features(bool(model.contents))], model.book_feature_names)
     width = min(sum(int(share * shortlist) for share in model.sources.values()), _WIDEST)
     inputs = np.zeros((len(cases), width, len(extract.names)), np.float32)
     gains, present = np.zeros((2, len(cases), width), np.float32)

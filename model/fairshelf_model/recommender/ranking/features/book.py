@@ -8,10 +8,12 @@ import numpy as np
 
 from fairshelf_model.arrays import Floats, sum_by
 from fairshelf_model.graph_matrix import link_matrix
+from fairshelf_model.library import DAY
 from fairshelf_model.recommender.candidates.co_occurrence import ONE_STEP
 from fairshelf_model.recommender.candidates.path_tables import entity_loyalty
 from fairshelf_model.recommender.ranking.features.feature import Feature
 from fairshelf_model.recommender.recommender import TrainingData
+from fairshelf_model.trending import present
 
 _SAMPLE = 1000
 
@@ -21,6 +23,7 @@ class BookFeature(NamedTuple):
     compute: Callable[[TrainingData], Floats]
     if_unread: Callable[[Floats, Floats], Floats | float] = lambda *_: 0
     """Computes the value for folded-in books, from the trained values and the books' counts of shared entities."""
+    needs_dates: bool = False
 
 
 def _median(trained: Floats, _: Floats) -> float:
@@ -50,6 +53,15 @@ def _strongest_link(data: TrainingData) -> Floats:
     return np.sqrt(strongest)
 
 
+def _days_since_first_read(data: TrainingData) -> Floats:
+    """Returns the logarithm of how long each book has been in use, which tells a new arrival from an unwanted book."""
+    dated = data.matrix[~np.isnan(data.matrix.times)]
+    first = np.full(data.graph.book_count, now := present(dated.times))
+    np.minimum.at(first, dated.books, dated.times)
+    ages: Floats = np.log1p((now - first) / DAY)
+    return ages
+
+
 def _of_entities(data: TrainingData, by_loyalty: bool) -> Floats:
     """Returns the mean loyalty or log popularity of each book's shared entities, weighting small ones most."""
     links, sizes = link_matrix(data.graph), np.maximum(data.graph.entity_sizes(), 1)
@@ -70,6 +82,7 @@ BOOK_FEATURES = {
         BookFeature(Feature("strongest_link"), _strongest_link),
         BookFeature(Feature("entity_loyalty"), partial(_of_entities, by_loyalty=True), _median),
         BookFeature(Feature("entity_popularity"), partial(_of_entities, by_loyalty=False), _median),
+        BookFeature(Feature("days_since_first_read"), _days_since_first_read, needs_dates=True),
     )
 }
 

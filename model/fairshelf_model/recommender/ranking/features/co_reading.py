@@ -8,12 +8,13 @@ from fairshelf_model.recommender.request import Candidates, Request
 
 
 def _compute(request: Request, candidates: Candidates) -> Floats:
-    paths = request.model.paths
-    return link_sums(*request.seeds, candidates.books, paths.co_read, request.withheld, paths.scratch.places)
+    paths, seeds = request.model.paths, request.seeds
+    return link_sums(
+        seeds.books, seeds.weights, candidates.books, paths.co_read, request.withheld, paths.scratch.places
+    )
 
 
 GROUP = FeatureGroup(
     [Feature(name, long_tailed=True, initial_weight=0.5 * (name == "co_read")) for name in (*CHANNELS, "co_read_best")],
     _compute,
-    is_reweighted=True,
 )

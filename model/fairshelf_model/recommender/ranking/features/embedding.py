@@ -5,7 +5,6 @@ import numpy as np
 from fairshelf_model.arrays import Floats, Ints
 from fairshelf_model.kernels import kernel
 from fairshelf_model.recommender.ranking.features.feature import Feature, FeatureGroup
-from fairshelf_model.recommender.recency import FADED
 from fairshelf_model.recommender.request import Candidates, Request
 
 _FEATURES = (
@@ -21,9 +20,7 @@ _FEATURES = (
 
 def _compute(request: Request, candidates: Candidates) -> Floats:
     own = request.embedded
-    return _rows(
-        own.books, own.weights[FADED], request.model.popularity, candidates.embedding_scores, candidates.cosines
-    )
+    return _rows(own.books, own.weights, request.model.popularity, candidates.embedding_scores, candidates.cosines)
 
 
 @kernel(fastmath=True)

@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from fairshelf_model.arrays import Floats
-from fairshelf_model.recommender.recency import WEIGHTINGS
 from fairshelf_model.recommender.recommender import Fit
 from fairshelf_model.recommender.request import Candidates, Request
 
@@ -32,17 +31,3 @@ class FeatureGroup(NamedTuple):
     fit: Fit | None = None
     needs_dates: bool = False
     """Whether it is used only by a model that is trained forward in time."""
-    is_reweighted: bool = False
-    """Whether `compute` repeats its rows for each weighting of the history, so that the ranker can choose."""
-
-    def rows(self, is_dated: bool) -> list[Feature]:
-        """Returns the feature in each row that `compute` returns."""
-        suffixes = WEIGHTINGS[1:] if is_dated and self.is_reweighted else ()
-        return [
-            *self.features,
-            *(
-                each._replace(name=each.name + suffix, initial_weight=0)
-                for suffix in suffixes
-                for each in self.features
-            ),
-        ]

@@ -4,9 +4,11 @@ They are monotonic. Where every close tie comes with co-reading, the ranker woul
 is a bad sign, and would bury the sequels of any book that nobody had read.
 """
 
-from fairshelf_model.arrays import Floats
+import numpy as np
+
+from fairshelf_model.arrays import Csr, Floats, Ints
+from fairshelf_model.kernels import kernel
 from fairshelf_model.recommender.candidates.path_tables import ENTITY_WEIGHTINGS
-from fairshelf_model.recommender.candidates.sparse_sums import row_products
 from fairshelf_model.recommender.ranking.features.feature import Feature, FeatureGroup
 from fairshelf_model.recommender.request import Candidates, Request
 
@@ -16,9 +18,24 @@ CLOSE_TIE = "graph_narrow"
 
 def _compute(request: Request, candidates: Candidates) -> Floats:
     paths = request.model.paths
-    return row_products(
-        *request.liked, candidates.books, paths.entities_of, paths.entity_weights, paths.scratch.entity_places
-    )
+    tables = paths.entities_of, paths.entity_weights, paths.scratch.entity_sums
+    entities, totals = paths.entity_sums(request.liked)
+    return _shared(entities, totals, candidates.books, *tables)
+
+
+@kernel()
+def _shared(entities: Ints, totals: Floats, books: Ints, entities_of: Csr, weightings: Floats, sums: Floats) -> Floats:
+    for own, entity in enumerate(entities):
+        sums[entity] = totals[own]
+    shared = np.zeros((weightings.shape[1], len(books)), np.float32)
+    for place, book in enumerate(books):
+        for link in range(np.uint64(entities_of.offsets[book]), np.uint64(entities_of.offsets[book + 1])):
+            other = np.uint32(entities_of.columns[link])
+            for row in range(len(shared)):
+                shared[row, place] += sums[other] * weightings[other, row]
+    for entity in entities:
+        sums[entity] = 0
+    return shared
 
 
 GROUP = FeatureGroup(
@@ -27,5 +44,4 @@ GROUP = FeatureGroup(
         for name in ENTITY_WEIGHTINGS
     ],
     _compute,
-    is_reweighted=True,
 )

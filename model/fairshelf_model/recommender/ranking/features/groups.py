@@ -17,15 +17,13 @@ from fairshelf_model.recommender.ranking.features import (
 )
 from fairshelf_model.recommender.ranking.features.book import BOOK_FEATURES
 from fairshelf_model.recommender.ranking.features.feature import Feature, FeatureGroup
-from fairshelf_model.recommender.recommender import Recommender
 from fairshelf_model.recommender.request import Candidates, Request
 
 GROUPS = [
     co_reading.GROUP,
     graph.GROUP,
     embedding.GROUP,
-    words.OF_TITLE,
-    words.OF_TEXT,
+    words.GROUP,
     order.GROUP,
     series.GROUP,
     recency.GROUP,
@@ -40,8 +38,8 @@ def groups_for(is_dated: bool) -> list[FeatureGroup]:
 def all_features(is_dated: bool = True) -> list[Feature]:
     """Returns every feature in the order of a newly trained ranker's inputs, long-tailed ones first."""
     features = [
-        *(feature for group in groups_for(is_dated) for feature in group.rows(is_dated)),
-        *(each.feature for each in BOOK_FEATURES.values()),
+        *(feature for group in groups_for(is_dated) for feature in group.features),
+        *(each.feature for each in BOOK_FEATURES.values() if is_dated or not each.needs_dates),
     ]
     return sorted(features, key=lambda feature: not feature.long_tailed)
 
@@ -49,10 +47,10 @@ def all_features(is_dated: bool = True) -> list[Feature]:
 class FeatureExtractor:
     """Computes the features that one ranker takes, in its order. An older ranker simply takes fewer."""
 
-    def __init__(self, names: Sequence[str], model: Recommender) -> None:
-        self.names, is_dated = names, bool(model.contents)
-        self._groups = [group for group in GROUPS if any(feature.name in names for feature in group.rows(is_dated))]
-        computed = [*(each.name for group in self._groups for each in group.rows(is_dated)), *model.book_feature_names]
+    def __init__(self, names: Sequence[str], book_feature_names: Sequence[str]) -> None:
+        self.names = names
+        self._groups = [group for group in GROUPS if any(feature.name in names for feature in group.features)]
+        computed = [*(feature.name for group in self._groups for feature in group.features), *book_feature_names]
         self._rows = np.array([computed.index(name) for name in names], np.intp)
 
     def __call__(self, request: Request, candidates: Candidates) -> Floats:

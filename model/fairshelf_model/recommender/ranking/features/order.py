@@ -9,7 +9,7 @@ from fairshelf_model.recommender.request import Candidates, Request
 
 def _compute(request: Request, candidates: Candidates) -> Floats:
     model = request.model
-    seeds, links = transitions.trained_seeds(request), transitions.links_of(model)
+    seeds, links = transitions.trained_seeds(model, request.seeds), transitions.links_of(model)
     return link_sums(*seeds, candidates.books, links, request.withheld, model.paths.scratch.places)
 
 
@@ -18,5 +18,4 @@ GROUP = FeatureGroup(
     _compute,
     transitions.fit,
     needs_dates=True,
-    is_reweighted=True,
 )

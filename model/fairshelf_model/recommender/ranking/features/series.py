@@ -6,7 +6,7 @@ from fairshelf_model.arrays import Floats, Ints
 from fairshelf_model.kernels import kernel
 from fairshelf_model.recommender.content_tables import Volumes
 from fairshelf_model.recommender.ranking.features.feature import Feature, FeatureGroup
-from fairshelf_model.recommender.recency import FADED, LATEST
+from fairshelf_model.recommender.recency import by_rank
 from fairshelf_model.recommender.request import Candidates, Request
 
 _FEATURES = (
@@ -22,12 +22,14 @@ _FEATURES = (
 
 
 def _compute(request: Request, candidates: Candidates) -> Floats:
-    return _rows(*request.liked, candidates.books, request.contents.volumes)
+    liked = request.liked
+    return _rows(liked.books, liked.weights, liked.times, candidates.books, request.contents.volumes)
 
 
 @kernel()
-def _rows(liked: Ints, weights: Floats, books: Ints, volumes: Volumes) -> Floats:
+def _rows(liked: Ints, faded: Floats, times: Floats, books: Ints, volumes: Volumes) -> Floats:
     rows, numbered, size = np.zeros((5, len(books)), np.float32), np.empty(len(liked), np.int64), 0
+    latest = by_rank(times)
     for own, book in enumerate(liked):
         numbered[size] = own
         size += volumes.series[book] != 0
@@ -38,8 +40,7 @@ def _rows(liked: Ints, weights: Floats, books: Ints, volumes: Volumes) -> Floats
                 if gap <= 0:
                     rows[4, place] = 1
                 elif gap <= 1:
-                    rows[0, place] = max(rows[0, place], weights[FADED, own])
-                    rows[1, place] = max(rows[1, place], weights[LATEST, own])
+                    rows[0, place], rows[1, place] = max(rows[0, place], faded[own]), max(rows[1, place], latest[own])
                     rows[2, place] = 1
         rows[3, place] = volumes.positions[book] > 1 and not rows[2, place]
     return rows
