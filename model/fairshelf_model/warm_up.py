@@ -5,6 +5,7 @@ import numpy as np
 from fairshelf_model.library import Interactions, Kind
 from fairshelf_model.model import Model
 from fairshelf_model.recommender.bikagcn.vectors import with_folded_in
+from fairshelf_model.recommender.privacy import count_liked
 from fairshelf_model.recommender.scorer import Scorer, best_allowed
 
 
@@ -17,6 +18,7 @@ def warm_up(model: Model, scorer: Scorer) -> None:
         scorer.recommend(model.weigh(history, None), allowed, 1)
     vectors = model.recommender.embeddings.vectors
     with_folded_in(book, vectors[0], 1, allowed, vectors, scorer.folded)
+    count_liked(book, np.ones(1, np.float32), allowed, allowed)
     scorer.read_together(book, book, 1)
     scorer.read_after(book, book, 1)
     best_allowed(np.zeros(1), allowed, 1)

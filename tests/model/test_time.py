@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import sparse
 
 from fairshelf.domain.knowledge_graph import build_graphs, contents_of, links_of
 from fairshelf.domain.records import Book
@@ -162,8 +163,7 @@ def test_a_folded_in_book_gets_the_words_of_a_trained_one_with_its_text():
     grown = table.with_books(np.array([3, 400]), contents_of(edited, 401).words)
 
     def vector(of, book):
-        words, weights = of.profile(WeightedHistory(np.array([book], np.int32), np.ones(1, np.float32)))
-        return np.bincount(words, weights, len(table.keys))
+        return sparse.csr_array(of.words_of[::-1])[[book]].toarray()
 
     for book, like in ((3, 9), (400, 9), (4, 4)):
         np.testing.assert_allclose(vector(grown, book), vector(table, like), rtol=1e-5)

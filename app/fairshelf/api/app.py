@@ -99,6 +99,8 @@ def create_app(settings: Settings | None = None, *, open_reads: bool = False) ->
         docs_url=None,
         redoc_url=None,
         redirect_slashes=False,
+        # FastAPI's own telemetry would record paths, which name readers, and it costs time even when it is idle.
+        telemetry={"tracing": False, "metrics": False, "logs": False},
         root_path=chosen.root_path,
         routes=[route for router in _ROUTERS for route in router.routes] + console.ROUTES,
     )

@@ -3,7 +3,8 @@
 from functools import cache
 from typing import Annotated
 
-from fastapi import Query
+import orjson
+from fastapi import Query, Response
 from pydantic import Field
 
 from fairshelf.api.bodies import BodyLimit
@@ -37,42 +38,45 @@ class TopList(BookList):
     by: lists.TopOrder = "rating"
 
 
-@for_apps.get("/recommend/{user_id}")
-async def recommend(service: Served, user_id: Id, query: Annotated[ListOptions, Query()]) -> lists.Recommendations:
+@for_apps.get("/recommend/{user_id}", response_model=lists.Recommendations)
+async def recommend(service: Served, user_id: Id, query: Annotated[ListOptions, Query()]) -> Response:
     """Recommends the books that this reader should have next. An unknown reader gets popular books."""
     reader = await service.reader(user_id)
     return _counted(lists.recommend(service.live.view, user_id, reader, query))
 
 
-@public.post("/recommend")
-async def recommend_from_books(
-    service: Served, access: Granted, body: Annotated[FromBooks, _PUBLIC_BODY]
-) -> lists.Recommendations:
+@public.post("/recommend", response_model=lists.Recommendations)
+async def recommend_from_books(service: Served, access: Granted, body: Annotated[FromBooks, _PUBLIC_BODY]) -> Response:
     """Recommends books to an anonymous reader, given a few that they liked. Nothing is stored."""
     return _counted(lists.recommend_from(service.view_for(access), body.books, body))
 
 
-@public.get("/books/{book_id}/similar")
-async def similar_books(service: Served, access: Granted, book_id: Id, query: Annotated[BookList, Query()]) -> Page:
+@public.get("/books/{book_id}/similar", response_model=Page)
+async def similar_books(service: Served, access: Granted, book_id: Id, query: Annotated[BookList, Query()]) -> Response:
     """Lists the books most like this one."""
     reader = await service.reader(query.user_id)
-    return lists.similar(service.view_for(access), book_id, query.user_id, reader, query)
+    return _as_json(lists.similar(service.view_for(access), book_id, query.user_id, reader, query))
 
 
-@public.get("/books/top")
-async def top_books(service: Served, access: Granted, query: Annotated[TopList, Query()]) -> Page:
+@public.get("/books/top", response_model=Page)
+async def top_books(service: Served, access: Granted, query: Annotated[TopList, Query()]) -> Response:
     """Lists the top books by debiased rating, by recent popularity or by arrival in the catalogue."""
     reader = await service.reader(query.user_id)
-    return lists.top(service.view_for(access), query.by, query.user_id, reader, query)
+    return _as_json(lists.top(service.view_for(access), query.by, query.user_id, reader, query))
 
 
-@public.get("/books")
-async def search_books(service: Served, access: Granted, query: Annotated[BookList, Query()]) -> Page:
+@public.get("/books", response_model=Page)
+async def search_books(service: Served, access: Granted, query: Annotated[BookList, Query()]) -> Response:
     """Searches titles, authors, series, genres and descriptions, or finds an ISBN."""
     reader = await service.reader(query.user_id)
-    return lists.search(service.view_for(access), query.user_id, reader, query)
+    return _as_json(lists.search(service.view_for(access), query.user_id, reader, query))
 
 
-def _counted(answer: lists.Recommendations) -> lists.Recommendations:
+def _counted(answer: lists.Recommendations) -> Response:
     _sources(answer["source"]).inc()
-    return answer
+    return _as_json(answer)
+
+
+def _as_json(page: Page) -> Response:
+    """Serialises a page without Pydantic, which takes four times as long. A page is built with only its own fields."""
+    return Response(orjson.dumps(page), media_type="application/json")

@@ -10,7 +10,7 @@ refused when the route is declared, so that it can't be silently skipped.
 
 import inspect
 from collections.abc import Callable, Coroutine
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
 from types import NoneType
 from typing import Annotated, Any, NoReturn, get_args, get_origin, get_type_hints
 from urllib.parse import parse_qsl, unquote
@@ -21,6 +21,7 @@ from fastapi.routing import APIRoute
 from pydantic import TypeAdapter, ValidationError
 from pydantic_core import PydanticSerializationError
 from starlette.concurrency import run_in_threadpool
+from starlette.types import Receive, Scope, Send
 
 from fairshelf.api.bodies import BodyLimit, BodyReader
 from fairshelf.api.problems import MEDIA_TYPE
@@ -42,7 +43,20 @@ Granted = Annotated[Access, Depends(lambda: None)]
 class GuardedRoute(APIRoute):
     access: Access
 
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        # FastAPI's own wrapper opens two exit stacks for dependencies, which these routes don't have.
+        self.app = self._respond
+
+    async def _respond(self, scope: Scope, receive: Receive, send: Send) -> None:
+        response = await self._handler(Request(scope, receive))
+        await response(scope, receive, send)
+
     def get_route_handler(self) -> Handler:
+        return self._handler
+
+    @cached_property
+    def _handler(self) -> Handler:
         hints = get_type_hints(self.endpoint, include_extras=True)
         self._check_supported(hints)
         serialise = self._serialiser(hints.get("return"))

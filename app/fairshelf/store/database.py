@@ -64,7 +64,7 @@ class Database:
         with self._explaining(), self._engine.connect() as connection:
             yield connection
 
-    def local_rows(self, query: sa.Select[*tuple[Any, ...]], *values: object) -> list[Any]:
+    def local_rows(self, query: sa.SelectBase, *values: object) -> list[Any]:
         """Runs a query on SQLite. Its connection stays open, since a pool checkout costs more than a short read."""
         try:
             rows: list[Any] = self._kept.execute(_sqlite_text(query), values).fetchall()
@@ -151,7 +151,7 @@ class Database:
 
 
 @cache
-def _sqlite_text(query: sa.Select[*tuple[Any, ...]]) -> str:
+def _sqlite_text(query: sa.SelectBase) -> str:
     return str(query.compile(dialect=sqlite.dialect()))
 
 

@@ -19,9 +19,13 @@ from fairshelf_model.library import Interactions
 _COLUMNS = [interactions.c[name] for name in ("reader", "book", "rating", "kind", "happened_at", "rated_at")]
 _ROWS = sa.select(*_COLUMNS)
 _PEOPLE = sa.select(readers.c.user_id, readers.c.key, readers.c.profile)
-_OF_USER_ID = _PEOPLE.where(readers.c.user_id == sa.bindparam("user_id"))
 _OF_USER_IDS = _PEOPLE.where(readers.c.user_id.in_(sa.bindparam("user_ids")))
-_OF_KEY = _ROWS.where(interactions.c.reader == sa.bindparam("key"))
+_IS_THE_USER = readers.c.user_id == sa.bindparam("user_id")
+# One statement takes SQLite's read lock once. Its first row is the reader, and the rest are their interactions.
+_OF_USER_ID = sa.union_all(
+    sa.select(readers.c.key, readers.c.profile, *[sa.null()] * (len(_COLUMNS) - 2)).where(_IS_THE_USER),
+    _ROWS.select_from(readers.join(interactions)).where(_IS_THE_USER),
+)
 _OF_KEYS = _ROWS.where(interactions.c.reader.in_(sa.bindparam("keys")))
 _NO_PROFILE = Profile()
 
@@ -52,11 +56,11 @@ def of_users(connection: sa.Connection, user_ids: Sequence[str]) -> list[Reader]
 
 def of_local_user(database: Database, user_id: str) -> Reader:
     """Reads one reader's history and profile from SQLite, without the cost of the connection pool."""
-    rows = database.local_rows(_OF_USER_ID, user_id)
+    rows = database.local_rows(_OF_USER_ID, user_id, user_id)
     if not rows:
         return NOBODY
-    key, profile = rows[0][1:]
-    return Reader(key, _ordered(database.local_rows(_OF_KEY, key)), _profile(profile))
+    key, profile = rows[0][:2]
+    return Reader(key, _ordered(rows[1:]), _profile(profile))
 
 
 def entries_of(

@@ -10,10 +10,8 @@ from scipy import sparse
 from fairshelf_model.arrays import Csr, Floats, Ints, rank_within, sum_by
 from fairshelf_model.graph_matrix import padded_matrix
 from fairshelf_model.library import Contents, KnowledgeGraph
-from fairshelf_model.recommender.candidates.sparse_sums import row_sums
-from fairshelf_model.recommender.feedback import WeightedHistory
 
-_BOOKS_OF_WORD = 100
+_BOOKS_OF_WORD = 50
 
 
 @dataclass(frozen=True)
@@ -53,10 +51,6 @@ class TfIdf:
     @cached_property
     def scratch(self) -> Floats:
         return np.zeros(len(self.keys), np.float32)
-
-    def profile(self, liked: WeightedHistory) -> tuple[Ints, Floats]:
-        """Returns the words of these books, each with its summed weight."""
-        return row_sums(liked.books, liked.weights, self.words_of, self.scratch)
 
 
 class Volumes(NamedTuple):

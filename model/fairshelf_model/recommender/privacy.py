@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from fairshelf_model.arrays import Floats, Ints, Mask, sum_by
 from fairshelf_model.constants import FEWEST_READERS
+from fairshelf_model.kernels import kernel
 from fairshelf_model.recommender.bikagcn.vectors import FoldedIn
 from fairshelf_model.recommender.feedback import FeedbackScale, WeightedHistory
 from fairshelf_model.recommender.fold_in import FoldIn
@@ -78,17 +79,26 @@ class PrivateScorer:
 
         `is_named` says that the history is a known reader's, and not one that the caller made up.
         """
-        liked = history.books[history.weights > 0]
-        if not len(liked):
+        liked, rare, read = count_liked(history.books, history.weights, self._is_rare, self._is_read)
+        if not liked:
             return self.full.recommend(history, allowed, count, favoured)
-        if is_named and len(liked) >= FEWEST_READERS:
-            rare = liked[self._is_rare[liked]]
-            if not len(rare) or np.count_nonzero(self._is_read[rare]) >= FEWEST_READERS:
+        if is_named and liked >= FEWEST_READERS:
+            if not rare or read >= FEWEST_READERS:
                 return self.full.recommend(history, allowed, count)
             # One or two rare books would reveal their readers' histories, however many other books are added.
-            if len(rare) < len(liked):
+            if rare < liked:
                 return self.full.recommend(history, allowed, count, unread=self._is_rare)
         return self.private.recommend(history._replace(reader=None), allowed, count)
+
+
+@kernel()
+def count_liked(books: Ints, weights: Floats, is_rare: Mask, is_read: Mask) -> tuple[int, int, int]:
+    """Counts the liked books, the rare ones among them, and the rare ones that had any reader at training."""
+    liked = rare = read = 0
+    for own, book in enumerate(books):
+        if weights[own] > 0:
+            liked, rare, read = liked + 1, rare + is_rare[book], read + (is_rare[book] and is_read[book])
+    return liked, rare, read
 
 
 def _joined(own: NDArray[Any], more: NDArray[Any], rows: Ints) -> NDArray[Any]:

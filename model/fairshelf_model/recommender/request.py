@@ -26,6 +26,8 @@ class Request(NamedTuple):
     retriever: Retriever
     liked: WeightedHistory
     """The reader's liked books, newest first and faded by age. Use these for anything that comes from the catalogue."""
+    entities: tuple[Ints, Floats]
+    """The entities of `liked`, each with the sum of its books' weights."""
     seeds: WeightedHistory
     """The liked books whose co-reading data may be used."""
     embedded: WeightedHistory

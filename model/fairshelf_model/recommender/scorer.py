@@ -94,13 +94,17 @@ class Scorer:
         model, fade_days = self.recommender, self.recommender.constants.fade_days
         liked, disliked = model.latest(history)
         if fade_days:
-            liked = liked._replace(weights=recency.by_age(liked.weights, liked.times, fade_days))
+            faded = recency.by_age(liked.weights, liked.times, fade_days)
+            liked = WeightedHistory(liked.books, faded, liked.reader, liked.times)
         seeds = _without(liked, unread if len(unread) else self._withheld)
         # A withheld book has been folded in, so its embedding owes nothing to its readers.
         embedded = seeds if len(unread) else liked
         query = model.embeddings.query(embedded, self.folded)
         recent = self._trending.recent() if self._trending and model.contents else NO_READS
-        return Request(model, self._retriever, liked, seeds, embedded, disliked, query, allowed, self._withheld, recent)
+        entities = model.paths.entity_sums(liked)
+        return Request(
+            model, self._retriever, liked, entities, seeds, embedded, disliked, query, allowed, self._withheld, recent
+        )
 
     def candidates(self, request: Request, shortlist: int) -> Candidates:
         books: Ints = _NO_CANDIDATES

@@ -24,6 +24,8 @@ from fairshelf.store.state import read_state
 _SECONDS_BETWEEN_LOOKS = 0.2
 _SECONDS_BEFORE_RETRY = 5
 _SECONDS_FOR_LOADING = 30
+_OBJECTS_BETWEEN_COLLECTIONS = 20_000
+"""With Python's default, the objects of requests in flight are scanned again and again."""
 _SECONDS_OF_VIEW = 60
 """A view is rebuilt at this age even if nothing has changed, because its cached trending scores decay with time."""
 
@@ -109,6 +111,7 @@ class StoreFollower:
                 self.follow_data()
                 loading.result()
             gc.freeze()
+            gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         finally:
             gc.enable()
 

@@ -1,15 +1,16 @@
 """Nearest-neighbour retrieval through FAISS. No other module uses FAISS directly.
 
 Books are clustered into inverted lists, and a search probes only the lists nearest its query. The number of probes is
-tuned at build time to find nearly all the top books of the library's own readers. The lists store each book's offset
-from their centre in four bits a coordinate, if that gives enough recall. The scorer uses the books' exact vectors.
+tuned at build time to find nearly all the top books of the library's own readers. The lists store four bits a
+coordinate, after a random rotation, since the popularity coordinate is too long-tailed for so few. The scorer uses the
+exact vectors of the books found.
 """
 
 import math
 import threading
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -23,7 +24,6 @@ from fairshelf_model.top_k import top_k
 _RECALL_DEPTH = 20
 _LEAST_SCANNED = 2500
 """Reading fewer books saves no time worth having, so a small library's search is exact."""
-_MOST_SCANNED_SHARE = 0.5
 _TRAINING_BOOKS_IN_LIST = 64
 _CLUSTERING_ITERATIONS = 10
 _NARROW = 0.05
@@ -38,49 +38,48 @@ Trial = tuple[Floats, Ints]
 class _Search(threading.local):
     """Each thread's FAISS arguments. They are reused, since making them takes a third as long as a search."""
 
-    def __init__(self, book_count: int, list_count: int) -> None:
+    def __init__(self, book_count: int, size: int, list_count: int) -> None:
         self.bitmap = np.zeros(-(-book_count // 8), np.uint8)
-        self.selector = faiss.IDSelectorBitmap(len(self.bitmap), faiss.swig_ptr(self.bitmap))
-        self.options = faiss.SearchParametersIVF()
-        self.options.sel = self.selector
-        self.lists, self.nearness = np.zeros(list_count, np.int64), np.zeros(list_count, np.float32)
-        self.pointers = faiss.swig_ptr(self.lists), faiss.swig_ptr(self.nearness)
+        selector = faiss.IDSelectorBitmap(len(self.bitmap), faiss.swig_ptr(self.bitmap))
+        parameters: Any = faiss.SearchParametersIVF
+        self.options = cache(lambda probes: parameters(sel=selector, nprobe=probes))
+        self.projected = np.zeros(size + list_count, np.float32)
+        self.query, self.nearness = faiss.swig_ptr(self.projected), self.projected[size:]
+        self.chosen = np.zeros(list_count, np.int64), np.zeros(list_count, np.float32)
+        self.pointers = faiss.swig_ptr(self.chosen[0]), faiss.swig_ptr(self.chosen[1])
         # This setting is also per thread. More threads only slow a single query down.
         faiss.omp_set_num_threads(1)
 
 
 class FaissRetriever:
-    def __init__(self, index: Any, vectors: Floats) -> None:
-        self._index, self._vectors = index, vectors
-        self._centres = index.quantizer.reconstruct_n(0, index.nlist)
+    def __init__(self, whole: Any, vectors: Floats) -> None:
+        """`whole` is an inverted file, with or without a rotation in front of it."""
+        index: Any = faiss.extract_index_ivf(whole)
+        self._whole, self._index, self._vectors = whole, index, vectors
+        rotation = np.eye(index.d, dtype=np.float32)
+        if isinstance(whole, faiss.IndexPreTransform):
+            rotation = whole.chain.at(0).apply(rotation)
+        # One product gives the rotated query, and then its nearness to each list's centre.
+        self._projection = np.vstack([rotation.T, index.quantizer.reconstruct_n(0, index.nlist) @ rotation.T])
         sizes = [index.invlists.list_size(number) for number in range(index.nlist)]
         members = [
             faiss.rev_swig_ptr(index.invlists.get_ids(number), size) for number, size in enumerate(sizes) if size
         ]
         self._offsets, self._members = offsets_of(np.array(sizes)), np.concatenate(members).astype(np.uint32)
-        self._search = _Search(len(vectors), index.nlist)
+        self._search = _Search(len(vectors), index.d, index.nlist)
         self._probe(index.nprobe)
 
     @classmethod
     def build(cls, vectors: Floats, trials: Sequence[Trial], depth: int, recall: float) -> Self:
-        """Builds an index whose top `depth` results hold `recall` of the trials' exact top 20.
-
-        Four-bit codes are three times as quick as plain vectors, so they may miss twice as many if they must.
-        """
+        """Builds an index whose top `depth` results hold at least `recall` of the trials' exact top 20."""
         count, size = vectors.shape
-        if count * _MOST_SCANNED_SHARE > _LEAST_SCANNED and trials:
+        if count > 2 * _LEAST_SCANNED and trials:
             lists, best = round(count**0.8 / 32), [_best_unread(vectors, *trial) for trial in trials]
-            least, most = math.ceil(lists * _LEAST_SCANNED / count), math.ceil(lists * _MOST_SCANNED_SHARE)
-            for encoding, attempts in (
-                (f"PQ{size}x4fsr", [(recall, most), (2 * recall - 1, lists)]),
-                ("Flat", [(recall, most)]),
-            ):
-                retriever = cls(_build_index(f"IVF{lists},{encoding}", vectors), vectors)
-                for wanted, most_probes in attempts:
-                    finds_enough = partial(retriever._finds_enough, trials, best, depth, wanted)
-                    if probes := _least(range(least, most_probes + 1), finds_enough):
-                        retriever._probe(probes)
-                        return retriever
+            retriever = cls(_build_index(f"RR{size},IVF{lists},PQ{size}x4fs", vectors), vectors)
+            choices = range(math.ceil(lists * _LEAST_SCANNED / count), lists + 1)
+            if probes := _least(choices, partial(retriever._finds_enough, trials, best, depth, recall)):
+                retriever._probe(probes)
+                return retriever
         return cls(_build_index("IVF1,Flat", vectors), vectors)
 
     @classmethod
@@ -92,29 +91,28 @@ class FaissRetriever:
         return cls(index, vectors)
 
     def save(self, path: Path) -> None:
-        faiss.serialize_index(self._index).tofile(path)
+        faiss.serialize_index(self._whole).tofile(path)
 
     def search(self, query: Floats, count: int, allowed: Mask) -> Ints:
         allowed_count = np.count_nonzero(allowed)
         if allowed_count <= max(self._narrow, count):
             books = np.flatnonzero(allowed).astype(np.int32)
             return books.take(top_k(self._vectors.take(books, 0) @ query, count))
-        search, nearness = self._search, self._centres.dot(query)
-        order, lists = nearness.argsort(), (self._offsets, self._members)
-        search.options.nprobe = _choose_lists(
-            nearness, order, *lists, allowed, self._scanned, count, search.lists, search.nearness
-        )
+        search, lists = self._search, (self._offsets, self._members)
+        self._projection.dot(query, search.projected)
+        order = search.nearness.argsort()
+        probes = _choose_lists(search.nearness, order, *lists, allowed, self._scanned, count, *search.chosen)
         search.bitmap[:] = np.packbits(allowed, bitorder="little")
         scores, found, pointer = np.empty(count, np.float32), np.empty(count, np.int64), faiss.swig_ptr
         self._index.search_preassigned_c(
-            1, pointer(query), count, *search.pointers, pointer(scores), pointer(found), False, search.options
+            1, search.query, count, *search.pointers, pointer(scores), pointer(found), False, search.options(probes)
         )
         # FAISS pads a short result with -1, which NumPy would read as the last book.
         return (found if found[-1] >= 0 else found[found >= 0]).astype(np.int32)
 
     def _probe(self, lists: int) -> None:
         self._index.nprobe = lists
-        self._scanned = len(self._vectors) * lists / len(self._centres)
+        self._scanned = len(self._vectors) * lists / self._index.nlist
         self._narrow = min(_NARROW * len(self._vectors), self._scanned)
 
     def _finds_enough(
@@ -179,8 +177,9 @@ def _least(choices: range, suffices: Callable[[int], bool]) -> int | None:
 
 def _build_index(description: str, vectors: Floats) -> Any:
     index: Any = faiss.index_factory(vectors.shape[1], description, faiss.METRIC_INNER_PRODUCT)
-    index.cp.niter, index.cp.min_points_per_centroid = _CLUSTERING_ITERATIONS, 1
-    index.cp.max_points_per_centroid = _TRAINING_BOOKS_IN_LIST
+    clustering = faiss.extract_index_ivf(index).cp
+    clustering.niter, clustering.min_points_per_centroid = _CLUSTERING_ITERATIONS, 1
+    clustering.max_points_per_centroid = _TRAINING_BOOKS_IN_LIST
     index.train(vectors)
     index.add(vectors)
     return index

@@ -12,7 +12,7 @@ from fairshelf_model.top_k import top_k
 
 def _retrieve(request: Request, found: Ints, count: int) -> Ints:
     paths, seeds = request.model.paths, request.seeds
-    by_entities = *paths.entity_sums(request.liked), paths.books_of
+    by_entities = *request.entities, paths.books_of
     masks = request.allowed, request.withheld
     return _strongest(seeds.books, seeds.weights, paths.co_read, *by_entities, found, count, *masks, paths.scratch.sums)
 

@@ -29,14 +29,17 @@ def row_sums(rows: Ints, weights: Floats, table: Csr, sums: Floats) -> tuple[Int
 
 
 @kernel()
-def row_products(columns: Ints, totals: Floats, rows: Ints, table: Csr, sums: Floats) -> Floats:
-    """Returns the inner product of each of these rows with the sparse vector that `row_sums` gave."""
-    for own, column in enumerate(columns):
-        sums[column] = totals[own]
-    products = np.zeros(len(rows), np.float32)
+def row_products(own: Ints, weights: Floats, rows: Ints, table: Csr, sums: Floats) -> Floats:
+    """Returns the inner product of each of `rows` with the weighted sum of the rows in `own`."""
+    columns, totals = row_sums(own, weights, table, sums)
+    for place, column in enumerate(columns):
+        sums[column] = totals[place]
+    products = np.empty(len(rows), np.float32)
     for place, row in enumerate(rows):
+        product = np.float32(0)
         for link in range(np.uint64(table.offsets[row]), np.uint64(table.offsets[row + 1])):
-            products[place] += sums[np.uint32(table.columns[link])] * table.values[link]
+            product += sums[np.uint32(table.columns[link])] * table.values[link]
+        products[place] = product
     for column in columns:
         sums[column] = 0
     return products

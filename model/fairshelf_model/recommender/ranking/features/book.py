@@ -62,6 +62,14 @@ def _days_since_first_read(data: TrainingData) -> Floats:
     return ages
 
 
+def _age_of_reads(data: TrainingData) -> Floats:
+    """Returns the mean log age of each book's reads, less the library's. It is low for a book on the rise."""
+    dated = data.matrix[~np.isnan(data.matrix.times)]
+    ages = np.log1p(np.maximum(present(dated.times) - dated.times, 0) / DAY)
+    totals: Floats = sum_by(dated.books, ages - ages.sum() / max(len(ages), 1), data.graph.book_count)
+    return totals / (dated.book_sizes + 2)
+
+
 def _of_entities(data: TrainingData, by_loyalty: bool) -> Floats:
     """Returns the mean loyalty or log popularity of each book's shared entities, weighting small ones most."""
     links, sizes = link_matrix(data.graph), np.maximum(data.graph.entity_sizes(), 1)
@@ -83,6 +91,7 @@ BOOK_FEATURES = {
         BookFeature(Feature("entity_loyalty"), partial(_of_entities, by_loyalty=True), _median),
         BookFeature(Feature("entity_popularity"), partial(_of_entities, by_loyalty=False), _median),
         BookFeature(Feature("days_since_first_read"), _days_since_first_read, needs_dates=True),
+        BookFeature(Feature("age_of_reads"), _age_of_reads, needs_dates=True),
     )
 }
 

@@ -19,7 +19,7 @@ CLOSE_TIE = "graph_narrow"
 def _compute(request: Request, candidates: Candidates) -> Floats:
     paths = request.model.paths
     tables = paths.entities_of, paths.entity_weights, paths.scratch.entity_sums
-    entities, totals = paths.entity_sums(request.liked)
+    entities, totals = request.entities
     return _shared(entities, totals, candidates.books, *tables)
 
 
@@ -27,12 +27,16 @@ def _compute(request: Request, candidates: Candidates) -> Floats:
 def _shared(entities: Ints, totals: Floats, books: Ints, entities_of: Csr, weightings: Floats, sums: Floats) -> Floats:
     for own, entity in enumerate(entities):
         sums[entity] = totals[own]
-    shared = np.zeros((weightings.shape[1], len(books)), np.float32)
+    shared = np.empty((len(ENTITY_WEIGHTINGS), len(books)), np.float32)
     for place, book in enumerate(books):
+        # Named totals stay in registers, which makes this several times faster than a loop over the weightings.
+        broad = narrow = loyal = np.float32(0)
         for link in range(np.uint64(entities_of.offsets[book]), np.uint64(entities_of.offsets[book + 1])):
             other = np.uint32(entities_of.columns[link])
-            for row in range(len(shared)):
-                shared[row, place] += sums[other] * weightings[other, row]
+            broad += sums[other] * weightings[other, 0]
+            narrow += sums[other] * weightings[other, 1]
+            loyal += sums[other] * weightings[other, 2]
+        shared[0, place], shared[1, place], shared[2, place] = broad, narrow, loyal
     for entity in entities:
         sums[entity] = 0
     return shared

@@ -52,10 +52,11 @@ class FeatureExtractor:
         self._groups = [group for group in GROUPS if any(feature.name in names for feature in group.features)]
         computed = [*(feature.name for group in self._groups for feature in group.features), *book_feature_names]
         self._rows = np.array([computed.index(name) for name in names], np.intp)
+        self._is_in_order = computed[: len(names)] == list(names)
 
     def __call__(self, request: Request, candidates: Candidates) -> Floats:
         """Returns the feature values, with shape (features, candidates)."""
         of_books = request.model.book_features.take(candidates.books, 0).T
-        return np.concatenate([*(group.compute(request, candidates) for group in self._groups), of_books]).take(
-            self._rows, 0
-        )
+        rows = [group.compute(request, candidates) for group in self._groups]
+        computed = np.concatenate([*rows, of_books])
+        return computed[: len(self.names)] if self._is_in_order else computed.take(self._rows, 0)

@@ -9,9 +9,9 @@ from fairshelf_model.recommender.request import Candidates, Request
 
 
 def _compute(request: Request, candidates: Candidates) -> Floats:
-    tables, rows = request.contents, np.empty((2, len(candidates.books)), np.float32)
+    tables, liked, rows = request.contents, request.liked, np.empty((2, len(candidates.books)), np.float32)
     for row, table in enumerate((tables.titles, tables.texts)):
-        rows[row] = row_products(*table.profile(request.liked), candidates.books, table.words_of, table.scratch)
+        rows[row] = row_products(liked.books, liked.weights, candidates.books, table.words_of, table.scratch)
     return rows
 
 
