@@ -21,9 +21,11 @@ from fairshelf_model.recommender.feedback import feedback_weights
 from fairshelf_model.recommender.folds import Fold
 from fairshelf_model.recommender.interaction_matrix import InteractionMatrix
 from fairshelf_model.recommender.ranking.features import groups
+from fairshelf_model.recommender.ranking.features.book import BOOK_FEATURES
 from fairshelf_model.training import train
 
 _VISITS = 5000
+_UNDATED_FEATURES = {name: each for name, each in BOOK_FEATURES.items() if not each.needs_dates}
 
 
 def without(source, *fragments):
@@ -39,7 +41,11 @@ PARTS = {
     "Without what is read after what": without("transitions", "read_after"),
     "Without the next volume": without("next_volumes", "next_volume"),
     "Without trending": without("trending", "trending"),
-    "With only the faded weighting": without(None, "_even", "_latest"),
+    "Without fading or recency": [
+        *without(None, "days_away"),
+        patch.object(training, "learn_fade_days", lambda *_: None),
+    ],
+    "Without the ages of a book's reads": [patch.dict(BOOK_FEATURES, _UNDATED_FEATURES, clear=True)],
     "With the network trained at random": [patch.object(training, "Trainer", lambda *given: Trainer(*given[:4]))],
 }
 

@@ -12,9 +12,10 @@ from fairshelf.api.metrics import SOURCES
 from fairshelf.api.routing import Granted, Served, router
 from fairshelf.common.keys import Access
 from fairshelf.domain.records import Id
+from fairshelf.serving.batcher import take_turns
 from fairshelf.serving.lists import lists
 from fairshelf.serving.lists.filters import ListOptions
-from fairshelf.serving.lists.pages import Page
+from fairshelf.serving.lists.pages import Listing, Page
 
 public = router(Access.PUBLIC, "Lists")
 for_apps = router(Access.APP, "Lists")
@@ -42,37 +43,41 @@ class TopList(BookList):
 async def recommend(service: Served, user_id: Id, query: Annotated[ListOptions, Query()]) -> Response:
     """Recommends the books that this reader should have next. An unknown reader gets popular books."""
     reader = await service.reader(user_id)
-    return _counted(lists.recommend(service.live.view, user_id, reader, query))
+    return await _recommendations(lists.recommend(service.live.view, user_id, reader, query), user_id)
 
 
 @public.post("/recommend", response_model=lists.Recommendations)
 async def recommend_from_books(service: Served, access: Granted, body: Annotated[FromBooks, _PUBLIC_BODY]) -> Response:
     """Recommends books to an anonymous reader, given a few that they liked. Nothing is stored."""
-    return _counted(lists.recommend_from(service.view_for(access), body.books, body))
+    return await _recommendations(lists.recommend_from(service.view_for(access), body.books, body), None)
 
 
 @public.get("/books/{book_id}/similar", response_model=Page)
 async def similar_books(service: Served, access: Granted, book_id: Id, query: Annotated[BookList, Query()]) -> Response:
     """Lists the books most like this one."""
     reader = await service.reader(query.user_id)
-    return _as_json(lists.similar(service.view_for(access), book_id, query.user_id, reader, query))
+    return _as_json(lists.similar(service.view_for(access), book_id, query.user_id, reader, query).page())
 
 
 @public.get("/books/top", response_model=Page)
 async def top_books(service: Served, access: Granted, query: Annotated[TopList, Query()]) -> Response:
     """Lists the top books by debiased rating, by recent popularity or by arrival in the catalogue."""
     reader = await service.reader(query.user_id)
-    return _as_json(lists.top(service.view_for(access), query.by, query.user_id, reader, query))
+    return _as_json(lists.top(service.view_for(access), query.by, query.user_id, reader, query).page())
 
 
 @public.get("/books", response_model=Page)
 async def search_books(service: Served, access: Granted, query: Annotated[BookList, Query()]) -> Response:
     """Searches titles, authors, series, genres and descriptions, or finds an ISBN."""
     reader = await service.reader(query.user_id)
-    return _as_json(lists.search(service.view_for(access), query.user_id, reader, query))
+    return _as_json(lists.search(service.view_for(access), query.user_id, reader, query).page())
 
 
-def _counted(answer: lists.Recommendations) -> Response:
+async def _recommendations(listing: Listing, user_id: str | None) -> Response:
+    await take_turns()
+    listing.ranking()
+    await take_turns()
+    answer = lists.as_recommendations(listing, user_id)
     _sources(answer["source"]).inc()
     return _as_json(answer)
 

@@ -40,6 +40,24 @@ _MALFORMED = "This is not a valid HTTP request. Check its method, URL and header
 _STOPPING = "The server stopped before the whole request had arrived. Send it again."
 
 
+class _Corked:
+    """Holds a successful response's headers back until its body follows, so that one system call sends both."""
+
+    def __init__(self, transport: asyncio.Transport) -> None:
+        self._transport, self._head, self._is_first = transport, b"", True
+
+    def write(self, data: bytes) -> None:
+        if self._is_first and data.startswith(STATUS_LINE[200]):
+            self._head = data
+        else:
+            self._transport.write(self._head + data)
+            self._head = b""
+        self._is_first = False
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._transport, name)
+
+
 class LimitedProtocol(HttpToolsProtocol):
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
@@ -115,6 +133,8 @@ class LimitedProtocol(HttpToolsProtocol):
 
     def _start_asgi_task(self, cycle: RequestResponseCycle, app: Any) -> None:
         self._answering = cycle
+        if cycle.scope["method"] != "HEAD":
+            cycle.transport = _Corked(self.transport)  # type: ignore[assignment]
         super()._start_asgi_task(cycle, app)
 
     def _unsupported_upgrade_warning(self) -> None:

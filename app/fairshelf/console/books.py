@@ -28,7 +28,7 @@ class _Chosen(Record):
 def search(visit: Visit) -> Response:
     view = visit.service.live.view
     hidden = [view.catalogue.books[row] for row in np.flatnonzero(view.catalogue.facts["hidden"])[:50].tolist()]
-    answer = lists.search(view, None, NOBODY, ListOptions(q=visit.query.get("q"), n=24))
+    answer = lists.search(view, None, NOBODY, ListOptions(q=visit.query.get("q"), n=24)).page()
     return visit.render("books", answer=answer, hidden=hidden)
 
 
@@ -42,7 +42,7 @@ def book(visit: Visit) -> Response:
         editions=view.catalogue.editions_of(chosen.work),
         neighbours=_neighbours(view, chosen),
         rating=ratings.book_rating(view, chosen.key) if view.loaded else None,
-        similar=lists.similar(view, chosen.book_id, None, NOBODY, ListOptions(n=6)) if view.loaded else None,
+        similar=lists.similar(view, chosen.book_id, None, NOBODY, ListOptions(n=6)).page() if view.loaded else None,
     )
 
 

@@ -31,7 +31,9 @@ def reader(visit: Visit) -> Response:
         history=[(view.catalogue.books[entry.book], Kind(entry.kind).name.lower(), entry.rating) for entry in entries],
         bias=ratings.reader_bias(view, user_id, found),
         bars=plots.bias_bars(estimator.raters.judge(estimator.counted[:_RATINGS_IN_PLOT])[0].bias),
-        answer=lists.recommend(view, user_id, found, ListOptions.model_validate(visit.list_filters())),
+        answer=lists.as_recommendations(
+            lists.recommend(view, user_id, found, ListOptions.model_validate(visit.list_filters())), user_id
+        ),
     )
 
 

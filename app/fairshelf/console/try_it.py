@@ -21,8 +21,8 @@ def try_it(visit: Visit) -> Response:
     return visit.render(
         "try",
         picked=[view.catalogue.books[view.catalogue.row_of(book_id)] for book_id in book_ids],
-        found=lists.search(view, None, NOBODY, find)["items"],
-        answer=lists.recommend_from(view, book_ids, options),
+        found=lists.search(view, None, NOBODY, find).page()["items"],
+        answer=lists.as_recommendations(lists.recommend_from(view, book_ids, options), None),
         curl=f'curl {url} -H "Authorization: Bearer $FAIRSHELF_API_KEY" -d {shlex.quote(body)}',
     )
 

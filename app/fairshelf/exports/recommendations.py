@@ -47,7 +47,7 @@ def _make_lists(settings: Settings, ranges: list[range], count: int) -> None:
         rows = [
             (user_id, rank, item["book_id"], item["title"], joined(item["authors"]))
             for user_id, reader in histories.readers_in(database, keys)
-            for rank, item in enumerate(lists.recommend(view, user_id, reader, options)["items"], 1)
+            for rank, item in enumerate(lists.recommend(view, user_id, reader, options).page()["items"], 1)
         ]
         tell_parent(rows)
 

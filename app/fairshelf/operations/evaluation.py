@@ -85,7 +85,11 @@ def evaluate(database: Database, plan: Plan, progress: Progress) -> Evaluation:
                 theirs = held_out[np.isin(held_out.readers, readers) & (held_out.times < day)]
                 model.recommender.trending.recount(readers, theirs, library.book_count)
                 posted = day
-            return lists.rank(view, Reader(question.reader, question.history), ListOptions(n=count)).books
+            return (
+                lists.recommend(view, None, Reader(question.reader, question.history), ListOptions(n=count))
+                .ranking()
+                .books
+            )
 
         texts = TfIdf.of(library.contents.words) if name == "time" else None
         ranking = evaluate_ranking(

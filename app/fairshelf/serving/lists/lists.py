@@ -10,14 +10,14 @@ from fairshelf.common import clock
 from fairshelf.common.errors import InvalidError, quoted
 from fairshelf.domain.text import label, words
 from fairshelf.serving.lists.filters import ListOptions, select
-from fairshelf.serving.lists.pages import Ordering, Page, choose, make_page
+from fairshelf.serving.lists.pages import Listing, Ordering, Page
 from fairshelf.serving.state.view import View
 from fairshelf.store.histories import NOBODY as NOBODY
 from fairshelf.store.histories import Reader
 from fairshelf_model.arrays import Floats
 from fairshelf_model.library import Interactions, Kind
 from fairshelf_model.recommender.feedback import WeightedHistory
-from fairshelf_model.recommender.scorer import Ranking, best_allowed
+from fairshelf_model.recommender.scorer import best_allowed
 from fairshelf_model.top_k import top_k
 
 TopOrder = Literal["rating", "popularity", "newest"]
@@ -33,30 +33,21 @@ class Recommendations(Page):
     source: Literal["personal", "popular"]
 
 
-def recommend(
-    view: View, user_id: str | None, reader: Reader, options: ListOptions, subject: str = ""
-) -> Recommendations:
-    """Returns a page of recommendations. `subject` binds the cursor when there is no user id to tell lists apart."""
+def recommend(view: View, user_id: str | None, reader: Reader, options: ListOptions, subject: str = "") -> Listing:
+    """Recommends from a reader's history. `subject` binds the cursor when there is no user id to tell lists apart."""
     history, weighted_history = _histories(view.with_model(), reader)
     selection = select(view, options, reader.profile, history)
     ordering = _personal_ordering(view, reader, weighted_history)
-    page = make_page(view, selection, ordering, weighted_history, options, f"for {user_id!r} {subject}")
-    source: Literal["personal", "popular"] = "personal" if np.count_nonzero(weighted_history.weights > 0) else "popular"
-    return {"user_id": user_id, "model_version": view.model.version, "source": source, **page}
+    return Listing(view, selection, ordering, weighted_history, options, f"for {user_id!r} {subject}")
 
 
-def rank(view: View, reader: Reader, options: ListOptions) -> Ranking:
-    """Returns the works and scores on the first page of `recommend`, without building the page."""
-    history, weighted_history = _histories(view, reader)
-    return choose(
-        view,
-        select(view, options, reader.profile, history).works,
-        _personal_ordering(view, reader, weighted_history),
-        options,
-    )
+def as_recommendations(listing: Listing, user_id: str | None) -> Recommendations:
+    is_personal = np.count_nonzero(listing.weighted_history.weights > 0)
+    source: Literal["personal", "popular"] = "personal" if is_personal else "popular"
+    return {"user_id": user_id, "model_version": listing.view.model.version, "source": source, **listing.page()}
 
 
-def recommend_from(view: View, book_ids: Sequence[str], options: ListOptions) -> Recommendations:
+def recommend_from(view: View, book_ids: Sequence[str], options: ListOptions) -> Listing:
     """Recommends to an anonymous reader whose whole history is the given books."""
     rows = {book_id: view.with_model().catalogue.find(book_id) for book_id in book_ids}
     if unknown := [book_id for book_id, row in rows.items() if row is None]:
@@ -67,27 +58,27 @@ def recommend_from(view: View, book_ids: Sequence[str], options: ListOptions) ->
     return recommend(view, None, NOBODY._replace(history=history), options, repr(sorted(rows)))
 
 
-def similar(view: View, book_id: str, user_id: str | None, reader: Reader, options: ListOptions) -> Page:
+def similar(view: View, book_id: str, user_id: str | None, reader: Reader, options: ListOptions) -> Listing:
     """Recommends from this book alone. The reader's profile and history only filter the list."""
     work = view.with_model().catalogue.work_of[view.catalogue.row_of(book_id)]
     selection = select(view, options, reader.profile, view.catalogue.by_work(reader.history))
     selection.works[work] = False
     weighted_history = WeightedHistory(np.array([work], np.int32), np.ones(1, np.float32))
     ordering = _personal_ordering(view, NOBODY, weighted_history)
-    return make_page(view, selection, ordering, weighted_history, options, f"like {book_id!r} {user_id!r}")
+    return Listing(view, selection, ordering, weighted_history, options, f"like {book_id!r} {user_id!r}")
 
 
-def top(view: View, order: TopOrder, user_id: str | None, reader: Reader, options: ListOptions) -> Page:
+def top(view: View, order: TopOrder, user_id: str | None, reader: Reader, options: ListOptions) -> Listing:
     if (scores := view.top_scores.get((order, view.fewest_ratings))) is None:
         scores = view.top_scores[order, view.fewest_ratings] = _top_scores(view, order)
     history, weighted_history = _histories(view, reader)
     selection = select(view, options, reader.profile, history)
-    return make_page(
+    return Listing(
         view, selection, partial(best_allowed, scores), weighted_history, options, f"top {order} {user_id!r}"
     )
 
 
-def search(view: View, user_id: str | None, reader: Reader, options: ListOptions) -> Page:
+def search(view: View, user_id: str | None, reader: Reader, options: ListOptions) -> Listing:
     """Ranks works by relevance to the query, or by popularity if there is no query. It works without a model."""
     history, weighted_history = _histories(view, reader)
     selection = select(view, options, reader.profile, history)
@@ -101,7 +92,7 @@ def search(view: View, user_id: str | None, reader: Reader, options: ListOptions
         for work in top_k(scores, _SEARCH_SHORTLIST, selection.works).tolist():
             title = words((view.catalogue.books[work].title or "").partition(" (")[0])
             scores[work] += query_length / max(len(title), query_length)
-    return make_page(view, selection, partial(best_allowed, scores), weighted_history, options, f"search {user_id!r}")
+    return Listing(view, selection, partial(best_allowed, scores), weighted_history, options, f"search {user_id!r}")
 
 
 def _histories(view: View, reader: Reader) -> tuple[Interactions, WeightedHistory]:

@@ -10,6 +10,7 @@ import numpy as np
 from pydantic import Field
 from typing_extensions import TypedDict
 
+from fairshelf.domain.records import Book
 from fairshelf.domain.text import label
 from fairshelf.serving.lists import cursors
 from fairshelf.serving.lists.filters import Filters, ListOptions, Selection
@@ -71,34 +72,61 @@ def _filters_as_text(options: ListOptions) -> str:
     return options.model_dump_json(include=given, exclude_defaults=True).strip("{}") if given else ""
 
 
-def make_page(
-    view: View,
-    selection: Selection,
-    ordering: Ordering,
-    weighted_history: WeightedHistory,
-    options: ListOptions,
-    subject: str,
-) -> Page:
-    """Builds the next page, skipping the books that the cursor lists as already served.
+class Listing:
+    """One page of a list, made in steps: the constructor applies the cursor, `ranking` ranks, and `page` presents."""
 
-    `subject` identifies the list and its reader, so that a cursor works only for the list that it came from.
-    """
-    catalogue, allowed = view.catalogue, selection.works
-    context = subject + _filters_as_text(options)
-    served = cursors.decode(options.cursor, context, 4) if options.cursor else b""
-    if served:
-        rows = np.frombuffer(served, "<u4")
-        allowed[catalogue.work_of[rows[rows < len(allowed)]]] = False
-    ranking = choose(view, allowed, ordering, options)
-    allowed[ranking.books] = False
+    def __init__(
+        self,
+        view: View,
+        selection: Selection,
+        ordering: Ordering,
+        weighted_history: WeightedHistory,
+        options: ListOptions,
+        subject: str,
+    ) -> None:
+        """`subject` identifies the list and its reader, so that a cursor works only for the list that it came from."""
+        self.view, self.weighted_history = view, weighted_history
+        self._selection, self._ordering, self._options = selection, ordering, options
+        self._context = subject + _filters_as_text(options)
+        self._served = cursors.decode(options.cursor, self._context, 4) if options.cursor else b""
+        self._ranking: Ranking | None = None
+        if self._served:
+            rows = np.frombuffer(self._served, "<u4")
+            selection.works[view.catalogue.work_of[rows[rows < len(selection.works)]]] = False
 
-    shown = catalogue.name(ranking.books, selection.editions)
+    def ranking(self) -> Ranking:
+        if self._ranking is None:
+            self._ranking = choose(self.view, self._selection.works, self._ordering, self._options)
+        return self._ranking
+
+    def page(self) -> Page:
+        view, selection, options, ranking = self.view, self._selection, self._options, self.ranking()
+        allowed, shown = selection.works, view.catalogue.name(ranking.books, selection.editions)
+        allowed[ranking.books] = False
+        items = _items(view, ranking, shown)
+        if options.explain:
+            for item, reasons in zip(items, reasons_for(view, self.weighted_history, ranking.books), strict=True):
+                item["reasons"] = reasons
+
+        served = self._served + struct.pack(f"<{len(shown)}I", *[book.key for book in shown])
+        has_more = len(served) < 4 * DEPTH and len(items) > 0 and allowed[allowed.argmax()]
+        cursor, notice = cursors.encode(served, self._context) if has_more else None, None
+        if (
+            len(items) < options.n
+            and selection.of_unknown_age is not None
+            and (count := selection.of_unknown_age.sum())
+        ):
+            notice = f"The list is short: books of unknown age ({count:,}) were left out. See allow_unknown_age."
+        return {"items": items, "next_cursor": cursor, "notice": notice}
+
+
+def _items(view: View, ranking: Ranking, shown: list[Book]) -> list[Item]:
     ratings: Iterable[tuple[float, int]] = repeat((0, 0), len(shown))
     if view.loaded:
         stars, counts = view.loaded.live_scores.stars_and_counts(ranking.books)
         ratings = zip(stars.tolist(), counts.tolist(), strict=True)
     fewest = view.fewest_ratings
-    items: list[Item] = [
+    return [
         {
             "book_id": book.book_id,
             "title": book.title,
@@ -111,13 +139,3 @@ def make_page(
         }
         for book, score, (quality, count) in zip(shown, ranking.scores.tolist(), ratings, strict=True)
     ]
-    if options.explain:
-        for item, reasons in zip(items, reasons_for(view, weighted_history, ranking.books), strict=True):
-            item["reasons"] = reasons
-
-    served += struct.pack(f"<{len(shown)}I", *[book.key for book in shown])
-    has_more = len(served) < 4 * DEPTH and len(items) > 0 and allowed[allowed.argmax()]
-    notice = None
-    if len(items) < options.n and selection.of_unknown_age is not None and (withheld := selection.of_unknown_age.sum()):
-        notice = f"The list is short: books of unknown age ({withheld:,}) were left out. See allow_unknown_age."
-    return {"items": items, "next_cursor": cursors.encode(served, context) if has_more else None, "notice": notice}
