@@ -38,6 +38,8 @@ from fairshelf_model.report import RankingReport
 _ENOUGH_CASES = 5000
 _MOST_MORE_FOLDS = 3
 _EPOCHS_IN_MORE_FOLDS = 15
+_RANKER_EPOCHS, _RANKER_EPOCHS_IN_TIME = 10, 30
+"""Random folds repeat one another's reads, so a ranker overfits them sooner than it does separate periods."""
 _MOST_BOOKS_SIDE_BY_SIDE = 200_000
 """Up to this many books, the last network trains alongside other work.
 
@@ -119,7 +121,10 @@ def train_recommender(
                 training_lists(replace(each, constants=constants), part, judges)
                 for each, part in zip(models, folds, strict=True)
             ]
-            ranker = fit_ranker(all_features(is_dated), *map(np.concatenate, zip(*lists, strict=True)))
+            inputs, gains, present = map(np.concatenate, zip(*lists, strict=True))
+            passes = _RANKER_EPOCHS_IN_TIME if is_dated else _RANKER_EPOCHS
+            ranker = fit_ranker(all_features(is_dated), inputs, gains, present, passes)
+            del inputs
         model = replace(model, ranker=ranker, constants=constants)
         report = validate(model, fold, judges, curve)
         progress("Finishing, on all the data", 0.7)

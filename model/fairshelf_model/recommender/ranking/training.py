@@ -13,7 +13,6 @@ from fairshelf_model.recommender.ranking.ranker import Ranker, squash
 
 _HIDDEN_UNITS = 32
 _LISTS_IN_STEP = 128
-_EPOCHS = 30
 _MOST_STEPS = 2000
 _LEARNING_RATE = 0.01
 _DECAY_AT_ONE_LIST = 1500
@@ -61,7 +60,7 @@ class RankerNetwork(nn.Module):
         return Ranker(self._names, scales, array(self.direct / self.spread), self._bounds, *hidden, array(self.output))
 
 
-def fit_ranker(features: Sequence[Feature], inputs: Floats, gains: Floats, present: Floats) -> Ranker:
+def fit_ranker(features: Sequence[Feature], inputs: Floats, gains: Floats, present: Floats, epochs: int) -> Ranker:
     """Fits a ranker. `inputs` is (lists, candidates, features), and is overwritten. `present` is zero on padding."""
     long_tailed = sum(feature.long_tailed for feature in features)
     sums = np.abs(inputs[..., :long_tailed]).reshape(-1, long_tailed)
@@ -75,7 +74,7 @@ def fit_ranker(features: Sequence[Feature], inputs: Floats, gains: Floats, prese
     decay = min(_DECAY_AT_ONE_LIST / max(len(inputs), 1), 5)
     decayed = {"params": [*network.hidden.parameters(), network.output], "weight_decay": decay}
     optimiser = torch.optim.AdamW([{"params": [network.direct], "weight_decay": 0}, decayed], fused=True)
-    steps = min(_EPOCHS * len(inputs) // _LISTS_IN_STEP, _MOST_STEPS)
+    steps = min(epochs * len(inputs) // _LISTS_IN_STEP, _MOST_STEPS)
     for step in range(steps):
         for group in optimiser.param_groups:
             group["lr"] = _LEARNING_RATE * min(1, 2 * (1 - step / steps))
