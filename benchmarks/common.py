@@ -42,7 +42,7 @@ def quality(lists, wanted):
 
 
 def served_quality(client, wanted):
-    return quality({user: recommended(client, user, n=DEPTH) for user in wanted}, wanted)
+    return quality({user: recommended(client, user, n=DEPTH, arrange=False) for user in wanted}, wanted)
 
 
 def book_ratings(client, book_ids):

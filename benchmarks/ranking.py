@@ -105,7 +105,9 @@ def liked_books():
         with scratch_installation() as installation:
             with_training_rows(installation, "goodbooks", rows)
             with installation.serve() as client:
-                offered = [(user, book) for user in readers for book in recommended(client, user, n=DEPTH)]
+                offered = [
+                    (user, book) for user in readers for book in recommended(client, user, n=DEPTH, arrange=False)
+                ]
         found = held.join(pl.DataFrame(offered, ["user_id", "book_id"], orient="row"), on=["user_id", "book_id"])
         stars = found["rating"].cast(pl.Int8)
         row(label, f"{(stars >= 4).sum():,}", f"{(stars <= 2).sum():,}", f"{(stars <= 2).mean():.1%}")

@@ -30,6 +30,8 @@ class RecommenderConstants(Frozen):
     """An entity's weight for a book is `degree ** -degree_damping`, where the degree is its number of books."""
     usual_loyalty: float = 0.1
     """The prior for loyalty: the share of an entity's reads made by readers who had read it before."""
+    normalised_names: bool = True
+    """Whether each person and series is one entity however it is spelt. A book that is folded in must match."""
 
 
 class VoteConstants(NamedTuple):

@@ -66,6 +66,9 @@ class Interactions(Ratings):
         """Returns the books that a list must exclude: all except those that were only viewed."""
         return self.books.compress(self.kinds != Kind.VIEW.value)
 
+    def read(self) -> Ints:
+        return self.books.compress(self.kinds == Kind.READ.value)
+
     def ratings(self) -> Ratings:
         rated = ~np.isnan(self.stars)
         return Ratings(self.readers[rated], self.books[rated], self.stars[rated])

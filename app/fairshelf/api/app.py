@@ -11,7 +11,7 @@ from fastapi.middleware.cors import CORSMiddleware
 from pydantic import TypeAdapter
 from starlette.types import Receive, Scope, Send
 
-from fairshelf.api import admin, books, health, imports, lists, metrics, ratings, readers
+from fairshelf.api import admin, books, duplicates, health, imports, lists, metrics, ratings, readers
 from fairshelf.api.docs import install_docs
 from fairshelf.api.observing import observed
 from fairshelf.api.problems import Problem, install_handlers
@@ -31,6 +31,7 @@ _ROUTERS = [
     lists.public,
     books.public,
     books.for_admins,
+    duplicates.for_admins,
     ratings.for_admins,
     admin.for_admins,
     imports.for_apps,

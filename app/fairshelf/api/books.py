@@ -5,17 +5,14 @@ from typing import Annotated, Any
 from fastapi import Body, Query
 from pydantic import FailFast, Field
 from starlette.concurrency import run_in_threadpool
-from typing_extensions import TypedDict
 
 from fairshelf.api.bodies import BodyLimit
-from fairshelf.api.ratings import Count
 from fairshelf.api.routing import Served, router
 from fairshelf.common.errors import InvalidError
 from fairshelf.common.keys import Access
 from fairshelf.domain.records import BookFields, BookId, BookRecord, Id, Record
 from fairshelf.operations import books
 from fairshelf.operations.books import Outcome
-from fairshelf.serving.catalogue.duplicates import Group, likely_duplicates
 
 MOST_IN_BATCH = 1000
 FieldName = Annotated[str, Field(pattern=f"^({'|'.join(BookFields.model_fields)})$")]
@@ -58,10 +55,6 @@ class Deletions(Deletion):
 
 class Merge(Record):
     editions: list[Id] = Field(min_length=1, max_length=MOST_IN_BATCH, fail_fast=True)
-
-
-class Duplicates(TypedDict):
-    items: list[Group]
 
 
 @public.get("/books/{book_id}", response_model=BookAnswer)
@@ -121,12 +114,6 @@ def merge_editions(service: Served, book_id: Id, body: Merge) -> dict[str, Any]:
 def split_edition(service: Served, book_id: Id) -> dict[str, Any]:
     """Makes this edition a work of its own again."""
     return books.split(service, book_id)
-
-
-@for_admins.get("/admin/duplicates")
-def list_duplicates(service: Served, query: Annotated[Count, Query()]) -> Duplicates:
-    """Lists groups of works that share an ISBN, or a title and first author."""
-    return {"items": likely_duplicates(service.live.view.catalogue, query.n)}
 
 
 def _fields(body: BookBody | BookRecord, book_id: str, whole: bool) -> dict[str, Any]:

@@ -13,8 +13,9 @@ from fairshelf.api.routing import Granted, Served, router
 from fairshelf.common.keys import Access
 from fairshelf.domain.records import Id
 from fairshelf.serving.batcher import take_turns
+from fairshelf.serving.catalogue.facets import Facets, count_facets
 from fairshelf.serving.lists import lists
-from fairshelf.serving.lists.filters import ListOptions
+from fairshelf.serving.lists.filters import Filters, ListOptions, select
 from fairshelf.serving.lists.pages import Listing, Page
 
 public = router(Access.PUBLIC, "Lists")
@@ -33,6 +34,10 @@ class FromBooks(ListOptions):
 
 class BookList(ListOptions):
     user_id: Id | None = Field(None, description="Applies this reader's profile and history. Needs the API key.")
+
+
+class FacetOptions(Filters):
+    n: int = Field(100, ge=1, le=1000, description="The most values of each kind.")
 
 
 class TopList(BookList):
@@ -61,7 +66,7 @@ async def similar_books(service: Served, access: Granted, book_id: Id, query: An
 
 @public.get("/books/top", response_model=Page)
 async def top_books(service: Served, access: Granted, query: Annotated[TopList, Query()]) -> Response:
-    """Lists the top books by debiased rating, by recent popularity or by arrival in the catalogue."""
+    """Lists the top books by debiased rating, by recent popularity or by year of publication."""
     reader = await service.reader(query.user_id)
     return _as_json(lists.top(service.view_for(access), query.by, query.user_id, reader, query).page())
 
@@ -71,6 +76,14 @@ async def search_books(service: Served, access: Granted, query: Annotated[BookLi
     """Searches titles, authors, series, genres and descriptions, or finds an ISBN."""
     reader = await service.reader(query.user_id)
     return _as_json(lists.search(service.view_for(access), query.user_id, reader, query).page())
+
+
+@public.get("/facets")
+def facets(service: Served, access: Granted, query: Annotated[FacetOptions, Query()]) -> Facets:
+    """Lists the genres, tags and languages of the books that pass these filters, commonest first, with their counts."""
+    view = service.view_for(access)
+    selection = select(view, query, lists.NOBODY.profile, lists.NOBODY.history)
+    return count_facets(view.catalogue, selection.works, selection.editions, query.n)
 
 
 async def _recommendations(listing: Listing, user_id: str | None) -> Response:

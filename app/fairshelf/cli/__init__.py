@@ -8,7 +8,7 @@ from pathlib import Path
 import typer
 
 import fairshelf_model
-from fairshelf.cli import demo, evaluate, export, imports, keys, migrate, models, serve, train, worker
+from fairshelf.cli import demo, duplicates, evaluate, export, imports, keys, migrate, models, serve, train, worker
 from fairshelf.common.errors import FairshelfError
 
 app = typer.Typer(
@@ -21,6 +21,7 @@ for command in (demo.demo, train.train, evaluate.evaluate, serve.serve, worker.w
     app.command()(command)
 app.add_typer(imports.app, name="import")
 app.add_typer(export.app, name="export")
+app.add_typer(duplicates.app, name="duplicates")
 app.add_typer(models.app, name="models")
 
 

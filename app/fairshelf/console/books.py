@@ -6,8 +6,10 @@ import numpy as np
 from starlette.responses import Response
 
 from fairshelf.console.site import Visit, route
+from fairshelf.domain.people import person_key
 from fairshelf.domain.provenance import Fields, corrected_fields
 from fairshelf.domain.records import LIST_FIELDS, Book, BookFields, Id, Record
+from fairshelf.domain.series import series_key
 from fairshelf.domain.text import label
 from fairshelf.imports.cells import split_list
 from fairshelf.operations import books
@@ -28,7 +30,7 @@ class _Chosen(Record):
 def search(visit: Visit) -> Response:
     view = visit.service.live.view
     hidden = [view.catalogue.books[row] for row in np.flatnonzero(view.catalogue.facts["hidden"])[:50].tolist()]
-    answer = lists.search(view, None, NOBODY, ListOptions(q=visit.query.get("q"), n=24)).page()
+    answer = lists.search(view, None, NOBODY, ListOptions(q=visit.query.get("q"), n=24, arrange=False)).page()
     return visit.render("books", answer=answer, hidden=hidden)
 
 
@@ -93,13 +95,14 @@ def _neighbours(view: View, chosen: Book) -> list[tuple[str, int, list[Book]]]:
     """Returns, for the book's series and each author and genre, how many other works share it and the most read."""
     catalogue = view.catalogue
     groups: list[tuple[str, Ints]] = [
-        (name, np.flatnonzero(catalogue.works_with(facet, [label(name)])))
-        for facet, names in (("author", chosen.authors), ("genre", chosen.genres))
+        (name, np.flatnonzero(catalogue.works_with(facet, [key_of(name)])))
+        for facet, names, key_of in (
+            ("series", [chosen.series] if chosen.series else [], series_key),
+            ("author", chosen.authors, person_key),
+            ("genre", chosen.genres, label),
+        )
         for name in names
     ]
-    volumes = catalogue.volumes
-    if chosen.series and (series := volumes.series_of[chosen.work]) >= 0:
-        groups.insert(0, (chosen.series, volumes.works[volumes.span(series)]))
     found = []
     for name, works in groups:
         rows = works[catalogue.listed[works] & (works != chosen.work)]

@@ -6,8 +6,10 @@ from hashlib import blake2b
 
 import numpy as np
 
+from fairshelf.domain.people import author_keys, person_key
 from fairshelf.domain.records import Book
-from fairshelf.domain.text import fold, label, language_code, words
+from fairshelf.domain.series import series_key, volumes_of
+from fairshelf.domain.text import fold, language_code, words
 from fairshelf_model.library import Contents, KnowledgeGraph
 
 BOOK_PREFIX = "book:"
@@ -20,13 +22,18 @@ _AGE_BANDS = (3, 6, 9, 12, 15, 18)
 _LAST_DISTINCT_VOLUME = 6
 
 
-def catalogue_links(book: Book) -> Iterator[Link]:
-    facts = [
-        *(("author", author) for author in book.authors),
+def catalogue_links(book: Book, normalised_names: bool = True) -> Iterator[Link]:
+    """Yields the book's links. A bundle of format 1 knows people and series only as they are spelt."""
+    if normalised_names:
+        facts = [("author", key) for key in author_keys(book.authors)]
+        facts += [("illustrator", person_key(name)) for name in book.illustrators]
+        facts += [("series", series_key(volume.series)) for volume in volumes_of(book)]
+    else:
+        facts = [*(("author", name) for name in book.authors), ("series", book.series or "")]
+    facts += [
         *(("genre", genre) for genre in book.genres),
-        ("series", book.series),
-        ("publisher", book.publisher),
-        ("language", book.language and language_code(book.language)),
+        ("publisher", book.publisher or ""),
+        ("language", language_code(book.language) if book.language else ""),
     ]
     if book.min_age is not None:
         facts.append(("age", str(sum(book.min_age >= band for band in _AGE_BANDS))))
@@ -38,9 +45,11 @@ def catalogue_links(book: Book) -> Iterator[Link]:
 def trait_links(book: Book) -> Iterator[Link]:
     """Yields links that help predict a book's rating but not who will like it. Sequels and box sets rate high."""
     facts = [("word", word) for word in words(book.title or "")]
-    if book.authors:
-        facts += [("lead", fold(book.authors[0])), ("credits", str(min(len(book.authors), 4)))]
-    if book.series and book.series_position is not None:
+    if authors := author_keys(book.authors):
+        facts += [("lead", authors[0]), ("credits", str(min(len(book.authors), 4)))]
+    if book.series_end:
+        facts.append(("volume", "several"))
+    elif book.series and book.series_position is not None:
         facts.append(("volume", str(min(math.ceil(book.series_position), _LAST_DISTINCT_VOLUME))))
     else:
         facts.append(("volume", "unnumbered" if book.series else "alone"))
@@ -51,11 +60,11 @@ def entity_key(name: str) -> int:
     return int.from_bytes(blake2b(name.encode(), digest_size=8).digest(), signed=True)
 
 
-def links_of(books: Sequence[Book], book_count: int) -> KnowledgeGraph:
+def links_of(books: Sequence[Book], book_count: int, normalised_names: bool = True) -> KnowledgeGraph:
     """Builds a graph of the catalogue links of just these books, out of `book_count` in all."""
     builder = _Builder(book_count)
     for book in books:
-        builder.add(book.key, catalogue_links(book))
+        builder.add(book.key, catalogue_links(book, normalised_names))
     return builder.graph()
 
 
@@ -67,8 +76,8 @@ def contents_of(books: Sequence[Book], book_count: int) -> Contents:
         title = [("word", word) for word in words(book.title or "")]
         titles.add(book.key, title)
         texts.add(book.key, [*title, *(("word", word) for word in words(" ".join((*book.authors, *book.genres))))])
-        if book.series and book.series_position is not None:
-            series[place], positions[place] = entity_key(label(book.series)), book.series_position
+        if book.series and book.series_position is not None and not book.series_end:
+            series[place], positions[place] = entity_key(series_key(book.series)), book.series_position
     return Contents(titles.graph(), texts.graph(), series, positions)
 
 

@@ -86,6 +86,8 @@ Name = Annotated[Line, AfterValidator(_check_name)]
 Names = Annotated[list[Name], Field(max_length=200), AfterValidator(lambda names: list(dict.fromkeys(names)))]
 Isbn = Annotated[str, Field(max_length=30), AfterValidator(_check_isbn)]
 Age = Annotated[int, Field(ge=0, le=150)]
+Year = Annotated[int, Field(ge=-5000, le=3000)]
+Position = Annotated[float, Field(ge=0, le=100_000)]
 Stars = Annotated[float, Field(ge=1, le=5)]
 
 
@@ -97,10 +99,10 @@ class BookFields(Record):
     title: Line | None = Field(None, examples=["Matilda"])
     authors: Names = Field([], examples=[["Roald Dahl"]])
     series: Line | None = None
-    series_position: Annotated[float, Field(ge=0, le=100_000)] | None = None
+    series_position: Position | None = None
     genres: Names = []
     publisher: Line | None = None
-    year: Annotated[int, Field(ge=-5000, le=3000)] | None = None
+    year: Year | None = None
     language: Line | None = None
     isbn: Isbn | None = None
     other_isbns: Annotated[list[Isbn], Field(max_length=200)] = []
@@ -110,6 +112,9 @@ class BookFields(Record):
     description: Annotated[str, *text_up_to(20_000)] | None = None
     image_url: Annotated[str, *text_up_to(2000)] | None = None
     hidden: bool = False
+    illustrators: Names = []
+    series_end: Position | None = Field(None, description="For an omnibus, the last volume that it holds.")
+    other_series: Names = Field([], examples=[["Border Trilogy #3"]])
 
     @model_validator(mode="after")
     def _ages_in_order(self) -> Self:
@@ -156,7 +161,7 @@ class Profile(Record):
 
 KINDS = {kind.name.lower(): int(kind) for kind in Kind}
 
-LIST_FIELDS = ("authors", "genres", "other_isbns", "tags")
+LIST_FIELDS = ("authors", "genres", "other_isbns", "tags", "illustrators", "other_series")
 
 
 class Status(IntEnum):
@@ -195,6 +200,9 @@ class Book(NamedTuple):
     tags: tuple[str, ...] = ()
     description: str | None = None
     image_url: str | None = None
+    illustrators: tuple[str, ...] = ()
+    series_end: float | None = None
+    other_series: tuple[str, ...] = ()
     hidden: bool = False
     withdrawn: bool = False
     """True if it is hidden because a feed dropped it, in which case it is shown again if it returns."""

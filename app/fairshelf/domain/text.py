@@ -11,6 +11,7 @@ WORD = f"[{_IDEOGRAPHS}]|[^ !-/:-@\\[-`{{-~\u00a1-\u00bf\u2000-\u206f\u3000-\u30
 _ACCENTS = re.compile("[\u0300-\u036f]")
 _PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "æ": "ae", "œ": "oe", "\u0131": "i", "\u2019": "'"})
 _WORD = re.compile(WORD)
+_ARTICLES = frozenset(("the", "a", "an", "le", "la", "les", "der", "das", "el", "los", "las"))
 
 
 def fold(text: str) -> str:
@@ -24,15 +25,28 @@ def words(text: str) -> list[str]:
     return _WORD.findall(fold(text))
 
 
+def title_words(text: str) -> list[str]:
+    """Returns the words less any opening article and any `and`, which cataloguers move, drop or write as `&`."""
+    found = [word for word in words(text.replace("'", "").replace("\u2019", "")) if word != "and"]
+    if len(found) > 1 and found[0] in _ARTICLES:
+        return found[1:]
+    return found[:-1] if text.lower().endswith(", the") else found
+
+
 @lru_cache(4096)
 def label(text: str) -> str:
-    """Normalises a name for filters: `J.K. Rowling` becomes `j k rowling`, and `Sci-Fi` becomes `sci fi`."""
+    """Normalises a name for filters: `Sci-Fi` becomes `sci fi`."""
     return " ".join(words(text)) or fold(text)
 
 
 @lru_cache(1024)
 def language_code(language: str) -> str:
-    """Normalises a language tag, so that `eng`, `en-US` and `EN` all become `en`."""
+    """Normalises a language's tag or name, so that `ger`, `de-CH`, `German` and `Deutsch` all become `de`."""
     from langcodes import Language, tag_is_valid
 
-    return (tag_is_valid(language) and Language.get(language).language) or fold(language)
+    try:
+        return (Language.get(language) if tag_is_valid(language) else Language.find(language)).language or fold(
+            language
+        )
+    except LookupError:
+        return fold(language)

@@ -1,4 +1,4 @@
-"""Parses and repairs numbers, ids and names as spreadsheets write them."""
+"""Parses and repairs numbers, ids and lists as spreadsheets write them."""
 
 import re
 from collections.abc import Sequence
@@ -14,7 +14,6 @@ ROUNDED = re.compile(r"\d[.,]\d+e\+\d+", re.IGNORECASE)
 _PLACEHOLDER = re.compile(r"(97[89])?((\d)\3{8}|012345678|123456789|987654321).|(\d)\4{12}")
 _SHARE_OF_ISBNS = 0.8
 _LEAST_TO_JUDGE = 5
-_NAME_ENDINGS = re.compile(r"(jr|sr|ii|iii|iv|ph\.?d|m\.?d|m\.?a|inc|ltd)\.?", re.IGNORECASE)
 
 
 def repaired_isbn(text: str) -> str | None:
@@ -22,7 +21,7 @@ def repaired_isbn(text: str) -> str | None:
 
     Returns None if it is invalid, or is a placeholder with a valid checksum.
     """
-    text = text.removesuffix(".0")
+    text = text.removesuffix(".0").strip("[]")
     isbn = valid_isbn(text.zfill(10) if re.fullmatch(r"\d{6,8}[\dXx]", text) else text)
     return None if isbn and _PLACEHOLDER.fullmatch(isbn) else isbn
 
@@ -45,21 +44,3 @@ def whole_ids(values: Sequence[str]) -> dict[str, str]:
 def split_list(cell: str, bars_only: bool) -> list[str]:
     parts = cell.split(LIST_SEPARATOR) if bars_only else re.split(r"[,;]", cell)
     return [part.strip() for part in parts if part.strip()]
-
-
-def split_names(cell: str, bars_only: bool, inverted: bool) -> list[str]:
-    if bars_only or ";" in cell or inverted:
-        return split_list(cell if bars_only else cell.replace(";", LIST_SEPARATOR), bars_only=True)
-    names: list[str] = []
-    for part in split_list(cell, bars_only=False):
-        if names and _NAME_ENDINGS.fullmatch(part):
-            names[-1] += f", {part}"
-        else:
-            names.append(part)
-    return names
-
-
-def names_are_inverted(cells: Sequence[str]) -> bool:
-    """Returns whether commas in this column mostly follow a surname, as in `Dahl, Roald`, and so separate no names."""
-    before_comma = [cell.partition(",")[0] for cell in cells if "," in cell]
-    return sum(len(part.split()) == 1 for part in before_comma) * 2 >= len(before_comma) > 0

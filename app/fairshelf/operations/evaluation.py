@@ -86,7 +86,9 @@ def evaluate(database: Database, plan: Plan, progress: Progress) -> Evaluation:
                 model.recommender.trending.recount(readers, theirs, library.book_count)
                 posted = day
             return (
-                lists.recommend(view, None, Reader(question.reader, question.history), ListOptions(n=count))
+                lists.recommend(
+                    view, None, Reader(question.reader, question.history), ListOptions(n=count, arrange=False)
+                )
                 .ranking()
                 .books
             )

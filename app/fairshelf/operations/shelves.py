@@ -1,15 +1,17 @@
-"""Imports a reader's shelf, matching its books by ISBN, then by exact title and author, and never approximately."""
+"""Imports a reader's shelf, matching its books by ISBN, then by author and title, and never approximately."""
 
 import re
-from functools import partial
+from functools import lru_cache, partial
 
 import polars as pl
 
 from fairshelf.common import clock
 from fairshelf.common.clock import UNDATED
+from fairshelf.domain.people import author_keys
 from fairshelf.domain.provenance import imported
-from fairshelf.domain.records import BookFields
-from fairshelf.domain.text import words
+from fairshelf.domain.records import Book, BookFields
+from fairshelf.domain.text import title_words
+from fairshelf.domain.titles import work_title
 from fairshelf.imports.books.rows import derived_id
 from fairshelf.imports.interactions.events import one_row_a_pair
 from fairshelf.imports.options import ImportOptions
@@ -72,23 +74,20 @@ def _match(catalogue: Catalogue, row: ShelfRow) -> int | None:
     for isbn in row.isbns:
         if (key := catalogue.find(isbn)) is not None and catalogue.offered[key]:
             return key
-    title, authors = _title_words(row.title), set(map(_normalised_name, row.authors))
-    candidates = min((catalogue.index.find("word", word)[0] for word in title), key=len, default=None)
-    for key in [] if candidates is None else sorted(set(candidates.tolist())):
-        book = catalogue.books[key]
-        if _title_words(book.title or "") == title and authors & set(map(_normalised_name, book.authors)):
-            return int(key)
-    return None
+    title, authors = _title_words(row.title), set(author_keys(tuple(row.authors)))
+    rows = {key for author in authors for key in catalogue.index.find("author", author)[0].tolist()}
+    own: list[Book] = [catalogue.books[key] for key in sorted(rows)]
+    if exact := next((book for book in own if _title_words(book.title or "") == title), None):
+        return exact.key
+    # Another edition will do, such as one with `A Novel` after its title, as long as it is plainly the same work.
+    wanted = work_title(row.title)
+    near = [book for book in own if work_title(book.title or "") == wanted]
+    return near[0].key if len({book.series_position for book in near}) == 1 else None
 
 
+@lru_cache(4096)
 def _title_words(title: str) -> list[str]:
-    return words(_SERIES_NOTE.sub("", title))
-
-
-def _normalised_name(name: str) -> str:
-    """Normalises an author's name, so that `Tolkien, J. R. R.` equals `JRR Tolkien`."""
-    surname, _, given = name.partition(",")
-    return "".join(words(f"{given} {surname}"))
+    return title_words(_SERIES_NOTE.sub("", title))
 
 
 def _fields(row: ShelfRow) -> dict[str, object]:

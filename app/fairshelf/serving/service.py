@@ -86,6 +86,10 @@ class Service:
         """
         with self.database.write() as connection:
             yield connection
+        self.refresh()
+
+    def refresh(self) -> None:
+        """Brings this process's view up to date after a write, which stands even if the store has since gone away."""
         with suppress(UnavailableError):
             self.live.follow_data()
 

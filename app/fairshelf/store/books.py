@@ -58,6 +58,10 @@ def by_key(connection: sa.Connection, keys: Sequence[int]) -> list[Book]:
     return [book for batch in sql.batches(keys) for book in _read(connection, _SELECT.where(books.c.key.in_(batch)))]
 
 
+def with_id_prefix(connection: sa.Connection, prefix: str) -> list[Book]:
+    return _read(connection, _SELECT.where(books.c.book_id.startswith(prefix), _IS_DESCRIBED).order_by(books.c.key))
+
+
 class BookRef(NamedTuple):
     key: int
     book_id: str

@@ -14,7 +14,7 @@ def merge(connection: sa.Connection, book_id: str, others: Sequence[str]) -> Non
     """Merges the `others`, and every edition already merged with them, into this book's work."""
     work = books.get(connection, book_id).work
     joining = books.editions_of(connection, list({books.get(connection, other).work for other in others} - {work}))
-    _regroup(connection, [book._replace(work=work) for book in joining])
+    regroup(connection, [book._replace(work=work) for book in joining])
 
 
 def early_isbns(connection: sa.Connection, book_ids: Sequence[str] | None = None) -> list[tuple[int, int]]:
@@ -44,7 +44,7 @@ def join_early_isbns(connection: sa.Connection, pairs: Sequence[tuple[int, ...]]
     known = {book.key: book for book in books.by_key(connection, [*new_keys, *new_keys.values()])}
     works = {known[old].work: known[new].work for old, new in new_keys.items()}
     # Any edition that was merged with the ISBN's row moves to the new work too.
-    _regroup(connection, [book._replace(work=works[book.work]) for book in books.editions_of(connection, list(works))])
+    regroup(connection, [book._replace(work=works[book.work]) for book in books.editions_of(connection, list(works))])
     interactions.move(connection, new_keys)
     anonymous.move(connection, new_keys)
     books.save(connection, (book._replace(status=Status.JOINED) for book in books.by_key(connection, list(new_keys))))
@@ -52,7 +52,7 @@ def join_early_isbns(connection: sa.Connection, pairs: Sequence[tuple[int, ...]]
 
 def split(connection: sa.Connection, book_id: str) -> None:
     """Makes this edition a work of its own again."""
-    _regroup(connection, _leaving(connection, [books.get(connection, book_id)]))
+    regroup(connection, _leaving(connection, [books.get(connection, book_id)]))
 
 
 def delete(connection: sa.Connection, book_ids: Sequence[str], with_interactions: bool) -> None:
@@ -68,7 +68,7 @@ def delete(connection: sa.Connection, book_ids: Sequence[str], with_interactions
         readers.mark_changed(connection, affected)
     for batch in sql.batches(list(doomed)):
         connection.execute(sa.delete(schema.anonymous_loans).where(schema.anonymous_loans.c.book.in_(batch)))
-    _regroup(connection, _leaving(connection, list(doomed.values())))
+    regroup(connection, _leaving(connection, list(doomed.values())))
     books.save(
         connection, (Book(key, book.book_id, Status.DELETED, key, book.added_at) for key, book in doomed.items())
     )
@@ -93,7 +93,8 @@ def _leaving(connection: sa.Connection, leavers: Sequence[Book]) -> list[Book]:
     return moved
 
 
-def _regroup(connection: sa.Connection, moved: Sequence[Book]) -> None:
+def regroup(connection: sa.Connection, moved: Sequence[Book]) -> None:
+    """Saves editions whose work has changed."""
     if moved:
         books.save(connection, moved)
         # These readers' votes now count for another work, and servers recount only readers marked as changed.

@@ -7,7 +7,7 @@ from fairshelf.common.settings import Settings
 from fairshelf.store.database import SCHEMA, SECONDS_FOR_COMMANDS, Database
 from fairshelf.store.schema import metadata
 
-HEAD = "0003"
+HEAD = "0004"
 """The newest revision. Naming it here spares an up-to-date store the second that Alembic takes to load."""
 VERSION_TABLE = "fairshelf_version"
 

@@ -50,6 +50,18 @@ books = sa.Table(
     sa.Column("withdrawn", sa.Boolean, nullable=False),
     sa.Column("change", sa.BigInteger, nullable=False, index=True),
     sa.Column("provenance", sa.Text),
+    sa.Column("illustrators", sa.Text),
+    sa.Column("series_end", sa.Double),
+    sa.Column("other_series", sa.Text),
+)
+
+bulk_merges = sa.Table(
+    "bulk_merges",
+    metadata,
+    sa.Column("number", sa.Integer, primary_key=True),
+    sa.Column("book", sa.Integer, sa.ForeignKey("books.key"), primary_key=True),
+    sa.Column("work_before", sa.Integer, nullable=False),
+    sa.Column("work_after", sa.Integer, nullable=False),
 )
 
 isbns = sa.Table(

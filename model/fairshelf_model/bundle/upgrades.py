@@ -72,7 +72,7 @@ def _from_format_2(tree: Tree) -> None:
 
 
 def _from_format_3(tree: Tree) -> None:
-    tree["recommender"]["constants"]["fade_days"] = None
+    tree["recommender"]["constants"] |= {"fade_days": None, "normalised_names": False}
 
 
 UPGRADES: dict[int, Callable[[Tree], None]] = {1: _from_format_1, 2: _from_format_2, 3: _from_format_3}

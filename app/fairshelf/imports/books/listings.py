@@ -12,11 +12,12 @@ from pydantic import ValidationError
 
 from fairshelf.common.errors import explain, quoted
 from fairshelf.domain.ages import SILENT, Ages, Source, strictest
+from fairshelf.domain.people import author_keys, person_key
 from fairshelf.domain.provenance import WITHDRAWAL, Fields
 from fairshelf.domain.records import Book, BookRecord
 from fairshelf.domain.text import words
 from fairshelf.imports.books.age_columns import AgeReader
-from fairshelf.imports.books.rows import RowReader, derived_id
+from fairshelf.imports.books.rows import DERIVED_ID_PREFIX, RowReader, derived_id
 from fairshelf.imports.cells import ROUNDED
 from fairshelf.imports.formats import marc_kinds
 from fairshelf.imports.summary import Summary
@@ -77,6 +78,7 @@ def read_listings(
             "There is no id column, so each book's id is its ISBN, or is made from its title and authors."
         )
         _tell_apart(listings, database, summary)
+        _follow_titles(listings, database)
     if reader.derives_ids or ages.is_age_list:
         _follow_isbns(listings, database)
     # In a file of changes, a record that comes after a book's deletion overrides it.
@@ -125,6 +127,26 @@ def _tell_apart(listings: Sequence[Listing], database: Database, summary: Summar
             f"{len(clashes):,} rows share an ISBN or a title with a different book, and were kept apart from it, "
             f"such as {quoted([clashes[0].fields['title']])} on line {clashes[0].line}."
         )
+
+
+def _follow_titles(listings: Sequence[Listing], database: Database) -> None:
+    """Gives a listing the id that an earlier import made for it, if only the form of its authors has changed."""
+    made = [listing for listing in listings if listing.book_id.startswith(DERIVED_ID_PREFIX)]
+    with database.read() as connection:
+        stored = books.with_id_prefix(connection, DERIVED_ID_PREFIX) if made else []
+    known, claimed, by_title = {book.book_id for book in stored}, {each.book_id for each in made}, defaultdict(list)
+    for book in stored:
+        if book.book_id not in claimed:
+            by_title[book.title].append(book)
+    for listing in (each for each in made if each.book_id not in known and each.fields.get("authors")):
+        author = listing.fields["authors"][0]
+        for book in by_title[listing.fields["title"]]:
+            is_named = set(words(author)) <= set(words(" ".join(book.authors)))
+            if (is_named or person_key(author) in author_keys(book.authors)) and _is_same(
+                listing.fields, book._asdict()
+            ):
+                listing.book_id = book.book_id
+                break
 
 
 def _follow_isbns(listings: Sequence[Listing], database: Database) -> None:

@@ -3,24 +3,32 @@
 import html
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache, partial
 from hashlib import blake2b
 from typing import Any
 
 import polars as pl
 
 from fairshelf.domain.isbns import core, valid_isbn
+from fairshelf.domain.people import authors_and_illustrators
 from fairshelf.domain.records import LIST_SEPARATOR
+from fairshelf.domain.series import Volume, read_position, series_key, volumes_in_name, volumes_in_title
 from fairshelf.domain.text import label
 from fairshelf.imports import cells
 from fairshelf.imports.books.age_columns import AGE_COLUMNS
 from fairshelf.imports.checks import distinct
 from fairshelf.imports.headings import field_of
+from fairshelf.imports.names import NameSplitter
 
-_PROSE = ("title", "authors", "series", "genres", "publisher", "description")
+DERIVED_ID_PREFIX = "b-"
+
+_PROSE = ("title", "authors", "illustrators", "series", "genres", "publisher", "description")
 _NEVER_WORDS = (
     "series",
     "series_position",
+    "series_end",
+    "illustrators",
     "year",
     "isbn",
     "isbn13",
@@ -31,22 +39,24 @@ _NEVER_WORDS = (
     "image_url",
 )
 _ENTITY = re.compile(r"&#?\w+;")
-_SERIES_IN_TITLE = re.compile(r"\(([^()]+?),? +#(\d+(?:\.\d+)?)?[^()]*\)$")
-_SERIES_IN_CELL = re.compile(
-    r"(?:Book (\d+(?:\.\d+)?) of \d+|Part of): (.+?)(?: \(\d+ books\))?", re.DOTALL | re.IGNORECASE
-)
+_CALIBRE_NO_DATE = "0101-01-01"
 
 
 class RowReader:
     """Reads rows by conventions detected for each whole column, and records the cells that it had to leave out."""
 
     def __init__(self, frame: pl.DataFrame) -> None:
-        self._bars = {
-            name: frame[name].str.contains(LIST_SEPARATOR, literal=True).any()
-            for name in ("authors", "genres", "tags")
+        bars = {
+            name: "marc_record" in frame or frame[name].str.contains(LIST_SEPARATOR, literal=True).any()
+            for name in ("authors", "illustrators", "genres", "tags")
             if name in frame
         }
-        self._inverted = "authors" in frame and cells.names_are_inverted(distinct(frame["authors"]))
+        self._splitters: dict[str, Callable[[str], list[str]]] = {
+            name: partial(cells.split_list, bars_only=has_bars)
+            if name in ("genres", "tags")
+            else cache(NameSplitter(distinct(frame[name]), has_bars).split)
+            for name, has_bars in bars.items()
+        }
         ids = distinct(frame["book_id"]) if "book_id" in frame else []
         self._whole_ids = cells.whole_ids(ids)
         self._id_is_isbn = cells.holds_isbns(ids)
@@ -61,11 +71,12 @@ class RowReader:
         for name in row.keys() & _PROSE:
             if row[name] and "&" in row[name]:
                 row[name] = _ENTITY.sub(lambda found: html.unescape(found[0]), row[name])
-        for name, bars in self._bars.items():
-            text = row[name] or ""
-            row[name] = (
-                cells.split_names(text, bars, self._inverted) if name == "authors" else cells.split_list(text, bars)
-            )
+        for name, split in self._splitters.items():
+            row[name] = split(row[name] or "")
+        if row.get("authors"):
+            row["authors"], illustrators = authors_and_illustrators(row["authors"])
+            if illustrators:
+                row["illustrators"] = row.get("illustrators", []) + illustrators
         if row.get("title"):
             row["title"] = " ".join(row["title"].split())
         if "hidden" in row and row["hidden"] is None:
@@ -76,22 +87,39 @@ class RowReader:
         return row
 
     def _series(self, row: dict[str, Any]) -> None:
-        if row.get("series_position"):
-            row["series_position"] = row["series_position"].lstrip("#").replace(",", ".")
-        if "series" not in row and (found := _SERIES_IN_TITLE.search(row.get("title") or "")):
-            row["series"], place = found[1], found[2]
-        elif row.get("series") and (found := _SERIES_IN_CELL.fullmatch(row["series"])):
-            row["series"], place = found[2], found[1]
-        else:
-            return
-        row["series_position"] = row.get("series_position") or place
+        """Takes the series from its own cell or else from the title. A number in its own cell wins over both."""
+        named = [each for text in cells.split_list(row.get("series") or "", True) for each in volumes_in_name(text)]
+        in_title = volumes_in_title(row.get("title") or "")
+        if named and series_key(named[0].series) not in (series_key(each.series) for each in in_title):
+            in_title = []
+        others = [
+            each for text in cells.split_list(row.get("other_series") or "", True) for each in volumes_in_name(text)
+        ]
+        by_series: dict[str, Volume] = {}
+        for volume in named + in_title + others:
+            earlier = by_series.setdefault(series_key(volume.series), volume)
+            if earlier.first is None:
+                by_series[series_key(volume.series)] = volume._replace(series=earlier.series)
+        main, *rest = by_series.values() or [Volume("")]
+        if main.series or "series" in row:
+            row["series"] = main.series or None
+        if rest or "other_series" in row or (main.series and main.first is not None):
+            row["other_series"] = list(map(str, rest))
+        if text := row.get("series_position"):
+            # Calibre numbers every book 1, even outside a series. Text that is no number is left to be refused.
+            first, last = read_position(text.replace(",", ".")) or (text, None)
+            is_stray = "series" in row and not main.series and first == 1 and not last
+            row["series_position"] = None if is_stray else first
+            row["series_end"] = row.get("series_end") or last or (main.last if main.first == first else None)
+        elif main.first is not None or "series_position" in row:
+            row["series_position"], row["series_end"] = main.first, main.last
 
     def _year(self, line: int, row: dict[str, Any]) -> None:
         if text := row.get("year"):
             found = re.fullmatch(r"(-?\d{1,4})(?:[.,]0+)?", text) or re.search(
                 r"(?<!\d)([12]\d{3})(?!\d)", text.replace(",", "")
             )
-            if not found:
+            if not found and not text.startswith(_CALIBRE_NO_DATE):
                 self.left_out["years that could not be read"].append((line, text))
             # Zero is how several systems write an unknown year.
             row["year"] = (found and int(found[1])) or None
@@ -128,4 +156,4 @@ class RowReader:
 
 def derived_id(title: str, authors: Sequence[str]) -> str:
     """Makes a stable id from a book's title and authors, for a file that gives none."""
-    return "b-" + blake2b("\n".join(map(label, [title, *authors])).encode(), digest_size=7).hexdigest()
+    return DERIVED_ID_PREFIX + blake2b("\n".join(map(label, [title, *authors])).encode(), digest_size=7).hexdigest()

@@ -11,6 +11,8 @@ import pymarc
 
 from fairshelf.common.errors import InvalidError
 from fairshelf.domain.isbns import valid_isbn
+from fairshelf.domain.people import credit_of, role_of
+from fairshelf.domain.series import Volume, read_position
 from fairshelf.imports.formats.marc_kinds import BOOK, DELETED, NO_BOOK, NO_TITLE
 
 # The ages that the standard gives for each code of 008/22. "Juvenile" spans 0 to 15, and so says nothing of one child.
@@ -72,18 +74,19 @@ def _book(record: pymarc.Record, id_field: str) -> dict[str, Any]:
 
     fixed = control("008").ljust(40)
     isbns = [isbn for value in values("020", "a") if (isbn := valid_isbn(re.split(r"[ (:]", value)[0]))]
-    series = record.get_fields("830") + record.get_fields("800") + record.get_fields("490", "440")
-    volume = re.search(r"\d+(\.\d+)?", series[0].get("v") or "") if series else None
+    series = _series(record)
     year = re.search(r"\d{4}", " ".join([fixed[7:11], *values("264 260", "c")]))
     identifiers = (
         isbns if id_field == "isbn" else values(id_field[:3], id_field[3]) if id_field[3:] else [control(id_field)]
     )
     return {
         "book_id": first(identifiers),
-        "title": ": ".join(values("245", "a") + values("245", "b") + values("245", "p")),
-        "authors": [_upright(name) for name in values("100", "a") + values("700", "a")] or values("110", "a"),
-        "series": _trimmed(series[0].get("t") or series[0].get("a") or "") if series else None,
-        "series_position": volume and volume[0],
+        "title": _title(record),
+        "authors": _credits(record) or values("110", "a"),
+        "illustrators": None,
+        "series": series,
+        "series_position": None,
+        "other_series": None,
         "genres": values("655 650", "a"),
         "publisher": first(values("264 260", "b")),
         "year": year and year[0],
@@ -93,6 +96,40 @@ def _book(record: pymarc.Record, id_field: str) -> dict[str, Any]:
         "marc_record": _kind(str(record.leader)),
         "description": first([value for field in record.get_fields("520") for value in field.get_subfields("a")]),
     }
+
+
+def _title(record: pymarc.Record) -> str:
+    parts = [(code, _trimmed(text)) for field in record.get_fields("245") for code, text in field.subfields]
+    return "".join({"n": ", ", "a": " "}.get(code, ": ") + text for code, text in parts if code in "abnp").lstrip(" ,:")
+
+
+def _credits(record: pymarc.Record) -> list[str]:
+    """Returns each person's name with their role in brackets, as a spreadsheet might give it."""
+    statements = [part for field in record.get_fields("245") for part in field.get("c", "").split(";")]
+    stated = [credit_of(_trimmed(re.sub(r"(?i)^with an? ", "", part.strip()))) for part in statements]
+    credits = []
+    # A name with a title after it is the author of another work.
+    for field in (each for each in record.get_fields("100", "700") if each.get("a") and not each.get("t")):
+        surname, _, given = _trimmed(field["a"]).partition(", ")
+        if labels := ", ".join(map(_trimmed, field.get_subfields("e", "4"))):
+            role = role_of(labels) or ("author" if field.tag == "100" else "other")
+        else:
+            role = next((each.role for each in stated if surname in each.name and field.tag == "700"), "author")
+        credits.append(f"{given} {surname} ({'contributor' if role == 'other' else role})".strip())
+    return credits
+
+
+def _series(record: pymarc.Record) -> list[str]:
+    """Returns each series with its number. A work in several parts, numbered in 245, comes first."""
+    titles = [(field.get("a"), field.get("n")) for field in record.get_fields("245") if field.get("n")]
+    # The first two are the authorised forms of what the others transcribe.
+    fields = record.get_fields("830", "800") or record.get_fields("490", "440")
+    volumes = []
+    for name, number in titles + [(field.get("t") or field.get("a"), field.get("v")) for field in fields]:
+        digits = re.search(r"\d+(\.\d+)?(-\d+)?", number or "")
+        position = read_position(digits[0] if digits else _trimmed(number or ""))
+        volumes += [str(Volume(_trimmed(name), *position or ()))] if name else []
+    return volumes
 
 
 def _audience(record: pymarc.Record, fixed: str) -> dict[str, list[str]]:
@@ -131,8 +168,3 @@ def _kind(leader: str) -> str:
 def _trimmed(text: str) -> str:
     """Strips the cataloguer's closing punctuation, but keeps the full stop after an initial."""
     return re.sub(r"(?<!\b[A-Z])\.$", "", text.rstrip(" /:;,=")).strip().replace("|", "/")
-
-
-def _upright(name: str) -> str:
-    surname, _, given = name.partition(", ")
-    return f"{given} {surname}".strip()

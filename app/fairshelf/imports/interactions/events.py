@@ -15,18 +15,28 @@ from fairshelf.store.erasures import ZONELESS_MARGIN
 from fairshelf_model.library import Kind
 
 _KIND_WORDS = {
-    Kind.READ: "rate rated rating loan borrow borrowed checkout finished purchase",
+    Kind.READ: "rate rated rating loan borrow borrowed checkout finished purchase"
+    " issue issued renew renewal renewed onsite_checkout",
     Kind.WANT: "wanted wish wishlist to-read hold",
     Kind.VIEW: "viewed click",
     Kind.DISMISS: "dismissed",
 }
 _KINDS = KINDS | {word: int(kind) for kind, spellings in _KIND_WORDS.items() for word in spellings.split()}
+_NOT_READING = ["return", "returned", "checkin", "check-in", "localuse", "payment", "writeoff"]
+"""Events in a circulation log that say nothing more of what a reader has chosen."""
 _TOLERATED_ROUNDED = 0.01
 
 
 def read_events(table: Table, options: ImportOptions, summary: Summary) -> pl.DataFrame:
     """Returns user_id, book_id, kind, rating, happened_at and has_zone for the valid rows. Ids are categorical."""
-    events = pl.concat(_compact(frame, options, summary) for frame in table.frames())
+    batches, passed_over = [], 0
+    for frame in table.frames():
+        kept = frame.remove(pl.col("kind").str.to_lowercase().is_in(_NOT_READING)) if "kind" in frame else frame
+        batches.append(_compact(kept, options, summary))
+        passed_over += len(frame) - len(kept)
+    events = pl.concat(batches)
+    if passed_over:
+        summary.notes.append(f"Returns, payments and uses in the library were left out ({passed_over:,}).")
     for column, rule in (("user_id", Id), ("book_id", BookId)):
         check_values(events, column, rule, summary)
         values = distinct(events[column])

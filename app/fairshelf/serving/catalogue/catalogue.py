@@ -12,14 +12,16 @@ from fairshelf.common.errors import NotFoundError
 from fairshelf.domain.book_ids import resolve
 from fairshelf.domain.provenance import least_age
 from fairshelf.domain.records import Book, Status
-from fairshelf.domain.text import label
+from fairshelf.domain.series import series_key, volumes_of
+from fairshelf.domain.titles import edition_key, may_be_set
 from fairshelf.domain.works import by_work
 from fairshelf.serving.catalogue.inverted_index import Index
-from fairshelf.serving.catalogue.series import Volumes
+from fairshelf.serving.catalogue.series import Series, openings, series_named
 from fairshelf_model.arrays import Floats, Ints, Mask
 from fairshelf_model.library import Interactions
 
 _MASKS_KEPT = 64
+_SERIES_KEPT = 20_000
 _FACTS = np.dtype(
     [
         ("status", "i1"),
@@ -31,13 +33,17 @@ _FACTS = np.dtype(
         ("has_age", "?"),
         ("added_at", "i8"),
         ("series_position", "f8"),
+        ("series_end", "f8"),
         ("series", "i8"),
+        ("year", "f4"),
+        ("edition", "i8"),
+        ("may_be_set", "?"),
     ]
 )
 
 
 def _facts_of(book: Book) -> tuple[object, ...]:
-    series = hash(label(book.series)) if book.series else 0
+    series = hash(series_key(book.series)) if book.series else 0
     return (
         book.status,
         book.work,
@@ -48,7 +54,11 @@ def _facts_of(book: Book) -> tuple[object, ...]:
         book.min_age is not None,
         book.added_at,
         book.series_position,
+        book.series_end,
         series,
+        book.year,
+        edition_key(book),
+        may_be_set(book),
     )
 
 
@@ -151,12 +161,13 @@ class Catalogue:
         return self.works(self.editions_with(facet, terms))
 
     def name(self, works: Ints, among: Mask) -> list[Book]:
-        """Returns the edition to show for each work: the first of its editions that `among` allows."""
-        books, editions = self.books, self.editions
-        return [
-            books[next(row for row in editions[work] if among[row]) if work in editions else work]
-            for work in works.tolist()
-        ]
+        """Returns the edition to show for each work: the first that `among` allows, with the ages of its work."""
+        return [self._named(work, among) if work in self.editions else self.books[work] for work in works.tolist()]
+
+    def _named(self, work: int, among: Mask) -> Book:
+        book = self.books[next(row for row in self.editions[work] if among[row])]
+        lowest, highest = (None if np.isnan(ages[work]) else int(ages[work]) for ages in self.ages)
+        return book if book.min_age is None else book._replace(min_age=lowest, max_age=highest)
 
     def editions_of(self, work: int) -> list[Book]:
         return [self.books[row] for row in self.editions.get(work, [work]) if self.books[row].status != Status.JOINED]
@@ -180,8 +191,45 @@ class Catalogue:
         return row
 
     @cached_property
-    def volumes(self) -> Volumes:
-        return Volumes.of(self.work_of, self.facts["series"], self.facts["series_position"])
+    def edition_keys(self) -> Ints:
+        """A number that books share if they are plainly editions of one work, merged or not, or else zero."""
+        return self.facts["edition"].copy()
+
+    @cached_property
+    def may_be_set(self) -> Mask:
+        return self.facts["may_be_set"].copy()
+
+    @cached_property
+    def years(self) -> Floats:
+        """The year of each work's earliest edition, or NaN."""
+        years = self.facts["year"].copy()
+        np.fmin.at(years, self.work_of[self._merged], years[self._merged])
+        return years
+
+    @cached_property
+    def openings(self) -> Mask:
+        """A mask of the works that are not sequels."""
+        return _read_only(
+            openings(self.work_of, *(self.facts[name] for name in ("series", "series_position", "series_end")))
+        )
+
+    def series_of(self, work: int) -> list[Series]:
+        """Returns the series in which the work is numbered, the main one first."""
+        found = []
+        for row in self.editions.get(work) or (work,):
+            for volume in volumes_of(self.books[row]):
+                if (series := self._series_named(series_key(volume.series)).get(work)) and series not in found:
+                    found.append(series)
+        return found
+
+    @cached_property
+    def _series_named(self) -> Callable[[str], dict[int, Series]]:
+        return lru_cache(_SERIES_KEPT)(partial(_series_named, self.index, self.books))
+
+
+def _series_named(index: Index, books: list[Book], key: str) -> dict[int, Series]:
+    rows = {row for facet in ("series", "other_series") for row in index.find(facet, key)[0].tolist()}
+    return series_named(key, map(books.__getitem__, rows))
 
 
 def _within_ages(lowest: Floats, highest: Floats, youngest: int, oldest: int) -> Mask:

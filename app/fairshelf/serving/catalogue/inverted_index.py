@@ -1,4 +1,4 @@
-"""An inverted index from terms (authors, genres, tags, languages, ISBNs and words) to the books that have them."""
+"""An inverted index from terms (such as authors, series, genres, ISBNs and words) to the books that have them."""
 
 from bisect import bisect_left
 from collections import defaultdict
@@ -13,13 +13,17 @@ import numpy as np
 import polars as pl
 
 from fairshelf.domain.isbns import core
+from fairshelf.domain.people import author_keys
 from fairshelf.domain.records import Book
+from fairshelf.domain.series import series_key, volumes_in_name
 from fairshelf.domain.text import WORD, fold, label, language_code
 from fairshelf_model.arrays import Floats, Ints, Mask, offsets_of
 
 # For each facet, the book field that it reads, and a function from that field's value to its terms.
 _FACETS: dict[str, tuple[str, Callable[[Any], Iterable[str]]]] = {
-    "author": ("authors", partial(map, label)),
+    "author": ("authors", author_keys),
+    "series": ("series", lambda name: [series_key(name)]),
+    "other_series": ("other_series", lambda texts: [series_key(volumes_in_name(text)[0].series) for text in texts]),
     "genre": ("genres", partial(map, label)),
     "tag": ("tags", partial(map, fold)),
     "language": ("language", lambda language: [language_code(language)]),
@@ -29,6 +33,7 @@ _SEARCHED: dict[str, tuple[float, Callable[[Any], str]]] = {
     "title": (4, str),
     "authors": (3, " ".join),
     "series": (3, str),
+    "illustrators": (2, " ".join),
     "genres": (2, " ".join),
     "description": (1, str),
 }
@@ -93,6 +98,19 @@ class Index:
         if not self.settled or is_recent.sum() > max(_LEAST_RECENT, len(books) // 50):
             return Index(_build(books), {}, np.zeros(len(books), bool))
         return Index(self.settled, _build([books[row] for row in np.flatnonzero(is_recent).tolist()]), is_recent)
+
+    def entries(self, name: str) -> tuple[pl.Series, Ints]:
+        """Returns every pair of a term and a row that has it, as two columns."""
+        terms = [pl.Series(dtype=pl.String)]
+        rows: list[Ints] = [np.zeros(0, np.int32)]
+        for segment, is_current in ((self.settled, ~self.is_recent), (self.recent, self.is_recent)):
+            if segment:
+                postings = segment[name]
+                kept = is_current[postings.rows]
+                places = np.repeat(np.arange(len(postings.terms)), np.diff(postings.offsets))
+                terms.append(pl.Series(postings.terms, dtype=pl.String).gather(places[kept]))
+                rows.append(postings.rows[kept])
+        return pl.concat(terms), np.concatenate(rows)
 
     def find(self, name: str, term: str, as_prefix: bool = False) -> tuple[Ints, Floats]:
         """Returns the rows that have the term, possibly repeated, and the weight of the field that holds it in each."""

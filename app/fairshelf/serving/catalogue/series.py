@@ -1,57 +1,116 @@
-"""Works out which volume of each series a reader should have next."""
+"""The volumes of one series, and which of them a reader should have next."""
 
+import re
+from collections import defaultdict
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Self
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from fairshelf_model.arrays import Floats, Ints, Mask, offsets_of
+from fairshelf.domain.people import author_keys
+from fairshelf.domain.records import Book
+from fairshelf.domain.series import series_key, volumes_of
+from fairshelf.domain.text import fold
+from fairshelf_model.arrays import Floats, Ints, Mask
+
+_READ_IN_ANY_ORDER = re.compile(r"picture.?book|board.?book|non.?fiction")
+_OLDEST_START_OF_PICTURE_BOOKS = 4
+_FEWEST_AUTHORS_OF_A_PUBLISHERS_SERIES = 3
 
 
-@dataclass(frozen=True)
-class Volumes:
-    """The works that have a numbered place in a series, ordered by series and place."""
+class Place(NamedTuple):
+    """The volumes that one work holds. They are one and the same, unless it is an omnibus."""
 
-    works: Ints
-    offsets: Ints
-    """Where each series starts in `works`."""
-    places: Floats
-    series_of: Ints
-    """The series of each catalogue row, or -1 for a row that is not in `works`."""
-    for_newcomers: Mask
-    """Whether each row is due for a reader with no history. A series starts at its first volume, not at a prequel."""
+    first: float
+    last: float
 
-    @classmethod
-    def of(cls, work_of: Ints, series: Ints, places: Floats) -> Self:
-        """Builds the volumes from each edition's work, series number (zero for none) and position (NaN for none)."""
-        numbered = np.flatnonzero((series != 0) & ~np.isnan(places))
-        # A work takes its position from its lead edition, or else from the oldest edition that has one.
-        numbered = numbered[np.argsort(work_of[numbered] != numbered, kind="stable")]
-        works, firsts = np.unique(work_of[numbered], return_index=True)
-        series, places = np.unique(series[numbered[firsts]], return_inverse=True)[1], places[numbered[firsts]]
-        order = np.lexsort((places, series))
-        works, series, places = works[order], series[order], places[order]
-        first, ranks = np.full(len(works), np.inf), np.where(places >= 1, places, places + 1e6)
-        np.minimum.at(first, series, ranks)
-        series_of, for_newcomers = np.full(len(work_of), -1), np.ones(len(work_of), bool)
-        series_of[works], for_newcomers[works] = series, ranks == first[series]
-        return cls(works, offsets_of(np.bincount(series)), places, series_of, for_newcomers)
 
-    def span(self, series: int) -> slice:
-        return slice(self.offsets[series], self.offsets[series + 1])
+@dataclass(frozen=True, eq=False)
+class Series:
+    places: dict[int, Place]
+    """The place of each numbered work."""
+    is_ordered: bool
+    """Whether a reader should start at the beginning."""
 
-    def due(self, read: Ints) -> Mask:
-        """Returns a mask of the works that may be read next.
+    @cached_property
+    def works_at(self) -> dict[float, list[int]]:
+        """The works that start at each position, in order of position. Single volumes come before omnibuses."""
+        works = defaultdict(list)
+        for work, place in sorted(self.places.items(), key=lambda item: (item[1], item[0])):
+            works[place.first].append(work)
+        return dict(works)
 
-        In a series that the reader has begun, only the first unread volume after the earliest one read is due.
-        """
-        due, had = self.for_newcomers.copy(), set(read.tolist())
-        for series in set(self.series_of[read].tolist()) - {-1}:
-            own = self.span(series)
-            volumes = list(zip(self.works[own].tolist(), self.places[own].tolist(), strict=True))
-            done = {place for work, place in volumes if work in had}
-            earliest = min(done)
-            following = next((place for _, place in volumes if place > earliest and place not in done), None)
-            for work, place in volumes:
-                due[work] = place == following
-        return due
+    @cached_property
+    def main_positions(self) -> list[float]:
+        """The positions in order, less prequels and stories between volumes, which a reader may pass over."""
+        return [each for each in self.works_at if each >= 1 and each.is_integer()] or list(self.works_at)
+
+    def covered_by(self, works: Container[int]) -> set[float]:
+        """Returns the positions that these works hold."""
+        covered = set[float]()
+        for first, last in [place for work, place in self.places.items() if work in works]:
+            covered.update([first] if first == last else (each for each in self.works_at if first <= each <= last))
+        return covered
+
+    def due(self, read: set[float], done: Container[float]) -> float | None:
+        """Returns the first position after the earliest one `read` that is not `done`, or else the opening."""
+        if not read:
+            return self.main_positions[0]
+        earliest = min(read)
+        for positions in (self.main_positions, self.works_at):
+            if following := [each for each in positions if each > earliest and each not in done]:
+                return following[0]
+        return None
+
+
+def series_named(key: str, books: Iterable[Book]) -> dict[int, Series]:
+    """Maps the work of each of these books, which are numbered in a series with this key, to its series.
+
+    Where two authors each have a book at one position, they have two series that happen to share a name.
+    """
+    numbered: dict[int, tuple[Book, Place]] = {}
+    # A work takes its place from its lead edition, or else from the oldest edition that has one.
+    for book in sorted(books, key=lambda book: (book.key != book.work, book.key)):
+        for name, first, last in volumes_of(book):
+            if first is not None and series_key(name) == key:
+                numbered.setdefault(book.work, (book, Place(first, last or first)))
+    holders: dict[float, set[str]] = {}
+    is_shared = False
+    for book, place in numbered.values():
+        if authors := set(author_keys(book.authors)):
+            is_shared |= authors.isdisjoint(holders.setdefault(place.first, authors))
+    groups = defaultdict(list)
+    for book, place in numbered.values():
+        groups[author_keys(book.authors)[:1] if is_shared else ()].append((book, place))
+    found: dict[int, Series] = {}
+    for group in groups.values():
+        series = Series({book.work: place for book, place in group}, _is_ordered([book for book, _ in group]))
+        found |= dict.fromkeys(series.places, series)
+    return found
+
+
+def _is_ordered(books: Sequence[Book]) -> bool:
+    """Returns False for picture books, non-fiction, and a publisher's series of books by many authors."""
+    authors = {author_keys(book.authors)[:1] for book in books}
+    if len(authors) >= _FEWEST_AUTHORS_OF_A_PUBLISHERS_SERIES and 2 * len(authors) > len(books):
+        return False
+    loose = sum(
+        (book.min_age is not None and book.min_age <= _OLDEST_START_OF_PICTURE_BOOKS)
+        or bool(_READ_IN_ANY_ORDER.search(fold("|".join(book.genres))))
+        for book in books
+    )
+    return 2 * loose <= len(books)
+
+
+def openings(work_of: Ints, series: Ints, firsts: Floats, lasts: Floats) -> Mask:
+    """Marks every work but the sequels, given each edition's series (zero for none) and positions (NaN for none)."""
+    numbered = np.flatnonzero((series != 0) & ~np.isnan(firsts))
+    names, places = np.unique(series[numbered], return_inverse=True)[1], firsts[numbered]
+    ranks = places + 1e6 * ((places < 1) | (places % 1 > 0)) + 0.5 * (lasts[numbered] > places)
+    lowest, is_opening = np.full(len(numbered), np.inf), np.ones(len(work_of), bool)
+    np.minimum.at(lowest, names, ranks)
+    is_opening[work_of[numbered]] = False
+    is_opening[work_of[numbered[ranks == lowest[names]]]] = True
+    return is_opening

@@ -7,13 +7,15 @@ from typing import Annotated
 from pydantic import Field
 
 from fairshelf.domain.ages import ADULT, KINDERGARTEN_AGE
-from fairshelf.domain.records import Age, Id, Line, Profile, Record, Stars, text_up_to
+from fairshelf.domain.people import person_key
+from fairshelf.domain.records import Age, Id, Line, Profile, Record, Stars, Year, text_up_to
+from fairshelf.domain.series import series_key
 from fairshelf.domain.text import fold, label, language_code
 from fairshelf.serving.catalogue.catalogue import Catalogue
 from fairshelf.serving.catalogue.search import relevance
 from fairshelf.serving.state.view import View
 from fairshelf_model.arrays import Floats, Mask
-from fairshelf_model.library import Interactions, Kind
+from fairshelf_model.library import Interactions
 
 Values = Annotated[list[Annotated[Line, Field(min_length=1)]], Field(max_length=50)]
 
@@ -27,6 +29,9 @@ class Filters(Record):
     genre: Values = Field(default_factory=list, description="Any of these.")
     exclude_genre: Values = Field(default_factory=list)
     author: Values = Field(default_factory=list, description="Any of these.")
+    series: Values = Field(default_factory=list, description="Any of these.")
+    min_year: Year | None = Field(None, description="The earliest year of publication.")
+    max_year: Year | None = None
     language: Values = Field(default_factory=list, description="Any of these.")
     min_rating: Stars | None = Field(None, description="The least debiased rating.")
     tag: Values = Field(default_factory=list, description="All of these, on one edition.")
@@ -39,6 +44,7 @@ class Filters(Record):
 
 class ListOptions(Filters):
     n: int = Field(10, ge=1, le=100)
+    arrange: bool = Field(True, description="Keeps series in order and authors varied. Off, it is the model's order.")
     explain: bool = Field(False, description="Gives each book its reasons.")
     cursor: str | None = Field(None, max_length=6000, description="The `next_cursor` of the page before.")
 
@@ -68,21 +74,41 @@ def select(view: View, filters: Filters, profile: Profile, history: Interactions
     works[history.had()] = False
     if filters.exclude:
         works[[catalogue.work_of[row] for row in map(catalogue.find, filters.exclude) if row is not None]] = False
-    for facet, names in (("genre", filters.genre), ("author", filters.author)):
-        if names:
-            works &= catalogue.works_with(facet, map(label, names))
+    if filters.genre:
+        works &= catalogue.works_with("genre", map(label, filters.genre))
+    if filters.author:
+        works &= catalogue.works_with("author", map(person_key, filters.author))
+    if keys := filters.series and list(map(series_key, filters.series)):
+        works &= catalogue.works_with("series", keys) | catalogue.works_with("other_series", keys)
+    if filters.min_year is not None:
+        works &= catalogue.years >= filters.min_year
+    if filters.max_year is not None:
+        works &= catalogue.years <= filters.max_year
     if unwanted := filters.exclude_genre + profile.excluded_genres:
         works &= ~catalogue.works_with("genre", map(label, unwanted))
     if filters.min_rating is not None:
         works &= view.model.live_scores.rated_at_least(filters.min_rating, view.fewest_ratings)[: len(works)]
     if filters.next_in_series:
-        works &= catalogue.volumes.due(history.books[history.kinds == Kind.READ])
+        works &= _due(catalogue, set(history.read().tolist()))
     matches = relevance(catalogue, filters.q) if filters.q else None
     if matches is not None:
         works &= matches > 0
     selection = Selection(works, editions, None, matches)
     _limit_by_age(view, selection, filters, profile)
     return selection
+
+
+def _due(catalogue: Catalogue, read: set[int]) -> Mask:
+    """Marks the works that stand alone or open a series, and the volume that is due in each series that is begun."""
+    due, following = catalogue.openings.copy(), []
+    for series in {series for work in read for series in catalogue.series_of(work)}:
+        covered = series.covered_by(read)
+        due[list(series.places)] = False
+        if (position := series.due(covered, covered)) is not None:
+            first, *others = series.works_at[position]
+            following += [first, *(work for work in others if series.places[work] == series.places[first])]
+    due[following] = True
+    return due
 
 
 def _allowed_editions(catalogue: Catalogue, filters: Filters, profile: Profile) -> Mask:

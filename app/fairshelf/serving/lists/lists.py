@@ -1,6 +1,7 @@
 """Builds every kind of list. Each kind is an ordering of the works that `filters.select` allows."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from datetime import UTC, datetime
 from functools import partial
 from typing import Literal
 
@@ -9,8 +10,10 @@ import numpy as np
 from fairshelf.common import clock
 from fairshelf.common.errors import InvalidError, quoted
 from fairshelf.domain.text import label, words
+from fairshelf.serving.lists.arrangement import Ordering, Rules
 from fairshelf.serving.lists.filters import ListOptions, select
-from fairshelf.serving.lists.pages import Listing, Ordering, Page
+from fairshelf.serving.lists.likeness import by_likeness, near_in_age
+from fairshelf.serving.lists.pages import Listing, Page, Query
 from fairshelf.serving.state.view import View
 from fairshelf.store.histories import NOBODY as NOBODY
 from fairshelf.store.histories import Reader
@@ -22,7 +25,8 @@ from fairshelf_model.top_k import top_k
 
 TopOrder = Literal["rating", "popularity", "newest"]
 
-_RATINGS_TO_LEAD = 5
+_RATINGS_TO_LEAD, _RATINGS_TO_RANK = 20, 5
+_BEFORE_ANY_YEAR = -10_000
 _SEARCH_SHORTLIST = 200
 _NO_HISTORY = WeightedHistory(np.zeros(0, np.int32), np.zeros(0, np.float32))
 
@@ -36,13 +40,14 @@ class Recommendations(Page):
 def recommend(view: View, user_id: str | None, reader: Reader, options: ListOptions, subject: str = "") -> Listing:
     """Recommends from a reader's history. `subject` binds the cursor when there is no user id to tell lists apart."""
     history, weighted_history = _histories(view.with_model(), reader)
-    selection = select(view, options, reader.profile, history)
-    ordering = _personal_ordering(view, reader, weighted_history)
-    return Listing(view, selection, ordering, weighted_history, options, f"for {user_id!r} {subject}")
+    query = Query(
+        f"for {user_id!r} {subject}", history, weighted_history, _personal_ordering(view, reader, weighted_history)
+    )
+    return Listing(view, query, select(view, options, reader.profile, history), options)
 
 
 def as_recommendations(listing: Listing, user_id: str | None) -> Recommendations:
-    is_personal = np.count_nonzero(listing.weighted_history.weights > 0)
+    is_personal = np.count_nonzero(listing.query.weighted_history.weights > 0)
     source: Literal["personal", "popular"] = "personal" if is_personal else "popular"
     return {"user_id": user_id, "model_version": listing.view.model.version, "source": source, **listing.page()}
 
@@ -52,30 +57,31 @@ def recommend_from(view: View, book_ids: Sequence[str], options: ListOptions) ->
     rows = {book_id: view.with_model().catalogue.find(book_id) for book_id in book_ids}
     if unknown := [book_id for book_id, row in rows.items() if row is None]:
         raise InvalidError(f"Not in the catalogue: {quoted(unknown)}.")
-    books = np.array(list(set(rows.values())), np.int32)
-    undated, reads = np.full(len(books), np.nan), np.full(len(books), Kind.READ, np.int8)
-    history = Interactions(np.zeros_like(books), books, undated.astype(np.float32), reads, undated, undated)
-    return recommend(view, None, NOBODY._replace(history=history), options, repr(sorted(rows)))
+    reader = NOBODY._replace(history=_reads_of({row for row in rows.values() if row is not None}))
+    return recommend(view, None, reader, options, repr(sorted(rows)))
 
 
 def similar(view: View, book_id: str, user_id: str | None, reader: Reader, options: ListOptions) -> Listing:
-    """Recommends from this book alone. The reader's profile and history only filter the list."""
-    work = view.with_model().catalogue.work_of[view.catalogue.row_of(book_id)]
-    selection = select(view, options, reader.profile, view.catalogue.by_work(reader.history))
-    selection.works[work] = False
+    """Recommends from this book alone, which counts as read. The reader's profile and history only filter the list."""
+    catalogue = view.with_model().catalogue
+    work = int(catalogue.work_of[catalogue.row_of(book_id)])
+    history = Interactions.joined([catalogue.by_work(reader.history), _reads_of([work])])
     weighted_history = WeightedHistory(np.array([work], np.int32), np.ones(1, np.float32))
-    ordering = _personal_ordering(view, NOBODY, weighted_history)
-    return Listing(view, selection, ordering, weighted_history, options, f"like {book_id!r} {user_id!r}")
+    ordering, preferred = _personal_ordering(view, NOBODY, weighted_history), None
+    if options.arrange:
+        ordering, preferred = by_likeness(catalogue, work, ordering), near_in_age(catalogue, work)
+    query = Query(f"like {book_id!r} {user_id!r}", history, weighted_history, ordering, Rules(), preferred, True)
+    return Listing(view, query, select(view, options, reader.profile, history), options)
 
 
 def top(view: View, order: TopOrder, user_id: str | None, reader: Reader, options: ListOptions) -> Listing:
     if (scores := view.top_scores.get((order, view.fewest_ratings))) is None:
         scores = view.top_scores[order, view.fewest_ratings] = _top_scores(view, order)
     history, weighted_history = _histories(view, reader)
-    selection = select(view, options, reader.profile, history)
-    return Listing(
-        view, selection, partial(best_allowed, scores), weighted_history, options, f"top {order} {user_id!r}"
-    )
+    # The opening of a series is seldom new, so it can't stand in for a new sequel.
+    rules = Rules(orders_series=order != "newest")
+    query = Query(f"top {order} {user_id!r}", history, weighted_history, partial(best_allowed, scores), rules)
+    return Listing(view, query, select(view, options, reader.profile, history), options)
 
 
 def search(view: View, user_id: str | None, reader: Reader, options: ListOptions) -> Listing:
@@ -92,7 +98,16 @@ def search(view: View, user_id: str | None, reader: Reader, options: ListOptions
         for work in top_k(scores, _SEARCH_SHORTLIST, selection.works).tolist():
             title = words((view.catalogue.books[work].title or "").partition(" (")[0])
             scores[work] += query_length / max(len(title), query_length)
-    return Listing(view, selection, partial(best_allowed, scores), weighted_history, options, f"search {user_id!r}")
+    # Someone who names a book or an author wants just that.
+    rules = Rules(varies_authors=not options.q, orders_series=not options.q)
+    query = Query(f"search {user_id!r}", history, weighted_history, partial(best_allowed, scores), rules)
+    return Listing(view, query, selection, options)
+
+
+def _reads_of(rows: Collection[int]) -> Interactions:
+    books, undated = np.fromiter(rows, np.int32), np.full(len(rows), np.nan)
+    reads = np.full(len(rows), Kind.READ, np.int8)
+    return Interactions(np.zeros_like(books), books, undated.astype(np.float32), reads, undated, undated)
 
 
 def _histories(view: View, reader: Reader) -> tuple[Interactions, WeightedHistory]:
@@ -111,12 +126,18 @@ def _personal_ordering(view: View, reader: Reader, weighted_history: WeightedHis
 
 def _top_scores(view: View, order: TopOrder) -> Floats:
     if order == "newest":
-        arrivals: Floats = view.catalogue.facts["added_at"] / clock.SECOND
-        return arrivals
+        # A book of no year, or of one far ahead, comes after the rest. Within a year, the latest arrival comes first.
+        years = view.catalogue.years.astype(np.float64)
+        arrivals = view.catalogue.facts["added_at"] / (2.0 * clock.now())
+        newness: Floats = np.where(years <= datetime.now(UTC).year + 1, years, _BEFORE_ANY_YEAR) + arrivals
+        return newness
     scores: Floats = np.log2(view.model.recent_reads() + 1e-300)
     if order == "popularity":
         return scores
-    # Books with enough ratings come first, then those with only a few, then unrated ones by trending score.
+    # Good books with many ratings come first, then any with a few, then with fewer, then unrated ones by trending.
     summaries = view.model.live_scores.summaries[: len(scores)]
-    rated = summaries["quality"] - 5 * (summaries["count"] < _RATINGS_TO_LEAD)
-    return np.where(summaries["count"] >= view.fewest_ratings, rated, scores / 1000 - 6)
+    quality, count = summaries["quality"], summaries["count"]
+    leads = (count >= _RATINGS_TO_LEAD) & (quality >= view.model.trained.ratings.mean)
+    return np.where(
+        count >= view.fewest_ratings, quality - 5 * ~leads - 5 * (count < _RATINGS_TO_RANK), scores / 1000 - 12
+    )

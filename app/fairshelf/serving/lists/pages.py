@@ -1,31 +1,29 @@
 """Turns a ranking of the selected works into one page of a response."""
 
 import struct
-from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from itertools import repeat
-from typing import Annotated, NotRequired
+from typing import Annotated, NamedTuple, NotRequired
 
 import numpy as np
 from pydantic import Field
 from typing_extensions import TypedDict
 
 from fairshelf.domain.records import Book
-from fairshelf.domain.text import label
 from fairshelf.serving.lists import cursors
+from fairshelf.serving.lists.arrangement import NO_RULES, Arranger, Ordering, Rules
 from fairshelf.serving.lists.filters import Filters, ListOptions, Selection
+from fairshelf.serving.lists.holdings import Holdings
 from fairshelf.serving.lists.reasons import Reason, reasons_for
 from fairshelf.serving.state.view import View
 from fairshelf_model.arrays import Mask
+from fairshelf_model.library import Interactions
 from fairshelf_model.recommender.feedback import WeightedHistory
 from fairshelf_model.recommender.scorer import Ranking
 
-Ordering = Callable[[Mask, int], Ranking]
-"""A function that takes a mask of allowed works and a count, and returns that many of the best."""
-
 DEPTH = 1000
 _SCORE_STEPS = 10_000
-_FILTERS = set(Filters.model_fields)
+_FILTERS = {*Filters.model_fields, "arrange"}
 
 
 class Item(TypedDict):
@@ -37,6 +35,12 @@ class Item(TypedDict):
     score: Annotated[float, Field(description="Orders this list, and means nothing outside it.")]
     debiased_rating: float | None
     rating_count: int
+    series: str | None
+    series_position: float | None
+    min_age: int | None
+    max_age: int | None
+    year: int | None
+    genres: tuple[str, ...]
     reasons: NotRequired[list[Reason]]
 
 
@@ -46,58 +50,60 @@ class Page(TypedDict):
     notice: Annotated[str | None, Field(description="Says when unknown ages left the list short.")]
 
 
-def choose(view: View, allowed: Mask, ordering: Ordering, options: ListOptions) -> Ranking:
-    """Returns the best `options.n` allowed works, with at most `options.max_per_author` by any one author."""
-    if options.max_per_author is None:
-        return ordering(allowed, options.n)
-    catalogue, allowed, counts, chosen = view.catalogue, allowed.copy(), Counter[str](), dict[int, float]()
-    while True:
-        ranking = ordering(allowed, max(options.n, 50))
-        for work, score in zip(ranking.books.tolist(), ranking.scores.tolist(), strict=True):
-            if allowed[work] and len(chosen) < options.n:
-                chosen[work], allowed[work] = score, False
-                for author in {label(name) for book in catalogue.editions_of(work) for name in book.authors}:
-                    counts[author] += 1
-                    if counts[author] == options.max_per_author:
-                        allowed[catalogue.work_of[catalogue.index.find("author", author)[0]]] = False
-        if len(chosen) == options.n or not allowed.any():
-            works, scores = np.array(list(chosen), np.int32), np.array(list(chosen.values()))
-            order = np.argsort(-scores, kind="stable")
-            return Ranking(works[order], scores[order])
-
-
 def _filters_as_text(options: ListOptions) -> str:
     """Serialises the filters that differ from their defaults. The text is empty if none does."""
     given = _FILTERS & options.model_fields_set
     return options.model_dump_json(include=given, exclude_defaults=True).strip("{}") if given else ""
 
 
-class Listing:
-    """One page of a list, made in steps: the constructor applies the cursor, `ranking` ranks, and `page` presents."""
+class Query(NamedTuple):
+    """What a kind of list asks for."""
 
-    def __init__(
-        self,
-        view: View,
-        selection: Selection,
-        ordering: Ordering,
-        weighted_history: WeightedHistory,
-        options: ListOptions,
-        subject: str,
-    ) -> None:
-        """`subject` identifies the list and its reader, so that a cursor works only for the list that it came from."""
-        self.view, self.weighted_history = view, weighted_history
-        self._selection, self._ordering, self._options = selection, ordering, options
-        self._context = subject + _filters_as_text(options)
+    subject: str
+    """Identifies the list and its reader, so that a cursor works only for the list that it came from."""
+    history: Interactions
+    """What the reader has had, by work."""
+    weighted_history: WeightedHistory
+    """The books that reasons may name."""
+    ordering: Ordering
+    rules: Rules = Rules()
+    preferred: Mask | None = None
+    """The works to use up before any other."""
+    is_about_a_book: bool = False
+
+
+class Listing:
+    """One page of a list, made in steps: the constructor filters, `ranking` ranks, and `page` presents."""
+
+    def __init__(self, view: View, query: Query, selection: Selection, options: ListOptions) -> None:
+        self.view, self.query, self._selection, self._options = view, query, selection, options
+        self._context = query.subject + _filters_as_text(options)
         self._served = cursors.decode(options.cursor, self._context, 4) if options.cursor else b""
+        self._offered: list[int] = []
         self._ranking: Ranking | None = None
         if self._served:
             rows = np.frombuffer(self._served, "<u4")
-            selection.works[view.catalogue.work_of[rows[rows < len(selection.works)]]] = False
+            self._offered = view.catalogue.work_of[rows[rows < len(selection.works)]].tolist()
+            selection.works[self._offered] = False
 
     def ranking(self) -> Ranking:
         if self._ranking is None:
-            self._ranking = choose(self.view, self._selection.works, self._ordering, self._options)
+            self._ranking = self._choose()
         return self._ranking
+
+    def _choose(self) -> Ranking:
+        catalogue, query, options, allowed = self.view.catalogue, self.query, self._options, self._selection.works
+        if not (options.arrange or options.max_per_author):
+            return query.ordering(allowed, options.n)
+        holdings, rules = (
+            Holdings(catalogue, query.history, self._offered),
+            query.rules if options.arrange else NO_RULES,
+        )
+        arranger = Arranger(catalogue, allowed, holdings, rules, options.n, options.max_per_author)
+        if query.preferred is not None:
+            arranger.fill(query.ordering, allowed & query.preferred)
+        arranger.fill(query.ordering, allowed)
+        return arranger.ranking()
 
     def page(self) -> Page:
         view, selection, options, ranking = self.view, self._selection, self._options, self.ranking()
@@ -105,7 +111,8 @@ class Listing:
         allowed[ranking.books] = False
         items = _items(view, ranking, shown)
         if options.explain:
-            for item, reasons in zip(items, reasons_for(view, self.weighted_history, ranking.books), strict=True):
+            explained = reasons_for(view, self.query.weighted_history, ranking.books, self.query.is_about_a_book)
+            for item, reasons in zip(items, explained, strict=True):
                 item["reasons"] = reasons
 
         served = self._served + struct.pack(f"<{len(shown)}I", *[book.key for book in shown])
@@ -136,6 +143,12 @@ def _items(view: View, ranking: Ranking, shown: list[Book]) -> list[Item]:
             "score": round(score * _SCORE_STEPS) / _SCORE_STEPS,
             "debiased_rating": quality if count >= fewest else None,
             "rating_count": count if count >= fewest else 0,
+            "series": book.series,
+            "series_position": book.series_position,
+            "min_age": book.min_age,
+            "max_age": book.max_age,
+            "year": book.year,
+            "genres": book.genres,
         }
         for book, score, (quality, count) in zip(shown, ranking.scores.tolist(), ratings, strict=True)
     ]

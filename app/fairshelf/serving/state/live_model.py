@@ -61,7 +61,8 @@ class LiveModel:
         recommender = self.recommender
         if self.trained.recommender.contents:
             recommender = recommender.with_contents(keys, contents_of(changed, book_count))
-        return replace(self, recommender=recommender.with_books(keys, links_of(changed, book_count)))
+        links = links_of(changed, book_count, self.trained.recommender.constants.normalised_names)
+        return replace(self, recommender=recommender.with_books(keys, links))
 
     def with_works(self, work_of: Ints) -> Self:
         """Returns the model with a scorer for this grouping of editions. `with_books` must have seen every book."""

@@ -1,0 +1,195 @@
+"""Chooses a page from a ranking as a librarian would: series in order, authors varied, and no book twice."""
+
+import math
+from collections import Counter
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from fairshelf.domain.people import author_keys
+from fairshelf.domain.titles import is_adaptation
+from fairshelf.serving.catalogue.catalogue import Catalogue
+from fairshelf.serving.catalogue.series import Series
+from fairshelf.serving.lists.holdings import Holdings
+from fairshelf_model.arrays import Mask
+from fairshelf_model.recommender.scorer import Ranking
+
+Ordering = Callable[[Mask, int], Ranking]
+"""A function that takes a mask of allowed works and a count, and returns that many of the best."""
+
+_SPARE_CANDIDATES = 20
+_ROUNDS_BEFORE_RELAXING = 3
+_MOST_OF_A_SERIES = 2
+
+
+class Rules(NamedTuple):
+    """Which rules a kind of list follows."""
+
+    drops_repeats: bool = True
+    varies_authors: bool = True
+    orders_series: bool = True
+
+
+NO_RULES = Rules(False, False, False)
+
+
+class Arranger:
+    """Fills one page. A book that breaks a rule waits, and is used if the page can't be filled without it."""
+
+    def __init__(
+        self,
+        catalogue: Catalogue,
+        allowed: Mask,
+        holdings: Holdings,
+        rules: Rules,
+        size: int,
+        most_by_author: int | None,
+    ) -> None:
+        """Clears in `allowed` each work that is taken, or that repeats one that the reader has had or been offered."""
+        self._catalogue, self._allowed, self._holdings, self._rules, self._size = (
+            catalogue,
+            allowed,
+            holdings,
+            rules,
+            size,
+        )
+        self._most_by_author = most_by_author or size
+        self._fair_share = (
+            max(round(size / 3), 1) if rules.varies_authors and not most_by_author else self._most_by_author
+        )
+        self._page: dict[int, float] = {}
+        self._lowest = math.inf
+        self._by_author, self._by_series = Counter[str](), Counter[Series]()
+
+    def fill(self, ordering: Ordering, among: Mask) -> None:
+        """Adds the best of `among`, which must all be allowed, until the page is full or they run out."""
+        unseen, waiting, rounds = among, list[tuple[int, float]](), 0
+        while len(self._page) < self._size:
+            ranking = ordering(unseen, (2 * self._size + _SPARE_CANDIDATES) << min(rounds, _ROUNDS_BEFORE_RELAXING))
+            for work, score in zip(ranking.books.tolist(), ranking.scores.tolist(), strict=True):
+                if self._offer(work, score):
+                    return
+                waiting.append((work, score))
+            rounds += 1
+            unseen = self._narrowed(unseen, ranking)
+            has_more = len(ranking.books) and unseen.any()
+            if not has_more or rounds >= _ROUNDS_BEFORE_RELAXING:
+                self._relax(waiting)
+                waiting = []
+            if not has_more:
+                return
+
+    def ranking(self) -> Ranking:
+        return Ranking(np.fromiter(self._page, np.int32), np.fromiter(self._page.values(), np.float64))
+
+    def _offer(self, work: int, score: float) -> bool:
+        """Takes the work, or the volumes that come before it, if the rules allow. Returns whether the page is full."""
+        authors = self._authors(work)
+        if not self._allowed[work] or self._has_had_its_share(authors, self._fair_share):
+            return False
+        series = self._catalogue.series_of(work)
+        if not (series and self._rules.orders_series):
+            self._take_if_fair(work, score)
+        else:
+            for volume in self._in_order(work, series):
+                self._take_if_fair(volume, score)
+        return len(self._page) == self._size
+
+    def _in_order(self, work: int, all_series: list[Series]) -> list[int]:
+        """Returns the volumes to offer in place of this work, which may include it."""
+        begun = [each for each in all_series if self._holdings.progress(each).read]
+        if any(self._by_series[each] >= _MOST_OF_A_SERIES for each in all_series if each.is_ordered):
+            return []
+        # A book that opens one of its series, as a sub-series does, is a fair place to start.
+        opened = (each for each in all_series if each.places[work].first == each.main_positions[0])
+        series = begun[0] if begun else next(opened, all_series[0])
+        (read, done), position, opening = (
+            self._holdings.progress(series),
+            series.places[work].first,
+            series.main_positions[0],
+        )
+        if not series.is_ordered or not (read or opening <= 1):
+            return [work]
+        if not read:
+            return [] if opening in done else self._volume_at(series, opening, work)
+        wanted = self._start_of_gap(series, position, done)
+        due = None if self._by_series[series] else series.due(read, done)
+        positions = dict.fromkeys(each for each in (due, wanted) if each is not None)
+        return [volume for each in positions for volume in self._volume_at(series, each, work)]
+
+    def _start_of_gap(self, series: Series, position: float, done: set[float]) -> float | None:
+        """Returns the first position in the run of missing volumes that leads to this one."""
+        if position in done:
+            return next((each for each in series.main_positions if each > position and each not in done), None)
+        for earlier in reversed([each for each in series.main_positions if each < position]):
+            if earlier in done:
+                break
+            position = earlier
+        return position
+
+    def _volume_at(self, series: Series, position: float, proposed: int) -> list[int]:
+        """Returns an allowed work that starts there, if any does: the plainest, or else the one that was proposed."""
+        books = self._catalogue.books
+        works = [work for work in series.works_at[position] if self._allowed[work]]
+        if len(works) > 1:
+            works.sort(key=lambda work: (series.places[work].last, is_adaptation(books[work]), work != proposed))
+        return works[:1]
+
+    def _take_if_fair(self, work: int, score: float) -> None:
+        if not (self._rules.drops_repeats and self._holdings.may_overlap(work)):
+            self._take(work, score, self._fair_share)
+
+    def _relax(self, waiting: list[tuple[int, float]]) -> None:
+        """Takes the waiting works in turn, each after the volumes before it, and those that may be sets last."""
+        waiting = [each for each in waiting if self._allowed[each[0]]]
+        if self._rules.drops_repeats:
+            waiting.sort(key=lambda each: self._is_set(each[0]))
+        for work, score in waiting:
+            for series in self._catalogue.series_of(work)[: self._rules.orders_series]:
+                for position in series.main_positions if series.is_ordered else ():
+                    for volume in (
+                        self._volume_at(series, position, work) if position <= series.places[work].first else ()
+                    ):
+                        self._take(volume, score, self._most_by_author)
+            self._take(work, score, self._most_by_author)
+            if len(self._page) == self._size:
+                return
+
+    def _is_set(self, work: int) -> bool:
+        return bool(self._catalogue.books[work].series_end) or self._holdings.may_overlap(work)
+
+    def _take(self, work: int, score: float, most_by_author: int) -> None:
+        authors, holdings = self._authors(work), self._holdings
+        if len(self._page) == self._size or not self._allowed[work] or self._has_had_its_share(authors, most_by_author):
+            return
+        self._allowed[work], series = False, self._catalogue.series_of(work)
+        if self._rules.drops_repeats and holdings.has_edition_of(work):
+            return
+        if self._rules.orders_series and any(holdings.has_volumes_of(work, each) for each in series):
+            return
+        # A volume has the score of the book that it stands in for, and scores never rise down a page.
+        self._page[work] = self._lowest = min(score, self._lowest)
+        holdings.add(work, series)
+        for author in authors:
+            self._by_author[author] += 1
+        for each in series:
+            self._by_series[each] += 1
+
+    def _authors(self, work: int) -> tuple[str, ...]:
+        catalogue = self._catalogue
+        if work not in catalogue.editions:
+            return author_keys(catalogue.books[work].authors)
+        return tuple({key for book in catalogue.editions_of(work) for key in author_keys(book.authors)})
+
+    def _has_had_its_share(self, authors: tuple[str, ...], most: int) -> bool:
+        return any(self._by_author.get(author, 0) >= most for author in authors)
+
+    def _narrowed(self, unseen: Mask, ranking: Ranking) -> Mask:
+        """Returns the works that another round should rank."""
+        unseen = unseen & self._allowed
+        unseen[ranking.books] = False
+        for author, count in self._by_author.items():
+            if count >= self._most_by_author:
+                unseen[self._catalogue.work_of[self._catalogue.index.find("author", author)[0]]] = False
+        return unseen
