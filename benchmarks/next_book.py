@@ -9,13 +9,15 @@ from tests.support.calls import recommended
 
 
 def replay(client, earlier, test, posting):
-    """Asks for a list before each visit, and returns the lists with the books of each visit that were new."""
+    """Asks for lists before each visit, and returns them by `arrange`, with the books of each visit that were new."""
     had = {user: set(books) for user, books in earlier.group_by("user_id").agg("book_id").rows()}
     test = test.sort("timestamp", maintain_order=True).with_columns(day=pl.col("timestamp").str.slice(0, 10))
-    lists, wanted = {}, {}
+    lists, wanted = {False: {}, True: {}}, {}
     for (user, day), visit in test.group_by("user_id", "day", maintain_order=True):
         if user in had and (new := set(visit["book_id"]) - had[user]):
-            lists[user, day], wanted[user, day] = recommended(client, user, n=DEPTH), new
+            wanted[user, day] = new
+            for arrange, made in lists.items():
+                made[user, day] = recommended(client, user, n=DEPTH, arrange=arrange)
         had.setdefault(user, set()).update(visit["book_id"])
         if posting:
             post_rows(client, visit.drop("day"))
@@ -39,15 +41,14 @@ def next_book(name):
                 post_rows(client, posted := read(folder, "posted"))
                 earlier = pl.concat([earlier, posted])
             lists, wanted = replay(client, earlier, read(folder, "test"), not leaves_one_out)
-    row(
-        name, "{:.4f} / {:.4f}".format(*quality(lists, wanted)), f"{len(wanted):,}", f"{seconds:.0f} s, {memory:.1f} GB"
-    )
+    figures = ("{:.4f} / {:.4f}".format(*quality(made, wanted)) for made in lists.values())
+    row(name, *figures, f"{len(wanted):,}", f"{seconds:.0f} s, {memory:.1f} GB")
 
 
 if __name__ == "__main__":
     sections = chosen(
         {name: partial(next_book, name) for name in ("swiss-library", "goodreads-shelves", "amazon-beauty")}
     )
-    table("Set", "Recall / NDCG", "Visits", "Training")
+    table("Set", "Recall / NDCG", "Arranged", "Visits", "Training")
     for section in sections:
         section()

@@ -133,15 +133,21 @@ def test_new_books_edits_and_hiding_reach_another_worker_with_no_retraining(trai
     post(writer, "ada", "matilda", "the-bfg", "the-twits", rating=5)
     writer.put(
         "/books/esio",
-        json={"title": "Esio Trot", "authors": ["Roald Dahl"], "genres": ["humour", "fantasy"], "min_age": 7},
+        json={
+            "title": "Esio Trot",
+            "authors": ["Roald Dahl"],
+            "genres": ["humour", "fantasy"],
+            "min_age": 7,
+            "year": YEAR,
+        },
     )
     writer.put("/books", json=[{"book_id": f"z{n}", "authors": ["Zed Newcomer"]} for n in range(2)])
     post(writer, "zed", "z0")
     assert recommended(other, "zed")[0] == "z1"
     eventually(lambda: ids(get(other, "/books", q="esio")) == ["esio"], 2)
     assert "esio" in recommended(other, "ada", n=20, age=8)
-    assert sum(item["authors"] == ["Roald Dahl"] for item in get(other, "/books/esio/similar", n=10)["items"]) >= 4
-    assert set(ids(get(other, "/books/top", by="newest", n=3))) == {"esio", "z0", "z1"}
+    assert sum(item["authors"] == ["Roald Dahl"] for item in get(other, "/books/esio/similar", n=10)["items"]) == 3
+    assert ids(get(other, "/books/top", by="newest", n=1)) == ["esio"]
 
     assert "esio" not in recommended(other, "zed", n=50)
     writer.patch("/books/esio", json={"authors": ["Zed Newcomer"]})

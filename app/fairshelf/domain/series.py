@@ -16,7 +16,8 @@ _ANY_MARK = rf"(?:#|{_VOLUME}|(?:books?|bk\.?|no\.|t\.|v\.|part) ?#?)"
 
 _POSITION = re.compile(rf"(?i)\[?{_ANY_MARK}? ?{_RANGE}(?: of \d+)?[.\]]*")
 _NUMBERED_NAME = re.compile(
-    rf"(?i)[;, ]*(?P<name>[^;#]+?)(?:[,;:]? +{_ANY_MARK}|[,;] (?=\d{{1,3}}$)){_RANGE}(?P<part>[,;] part \w+)?"
+    rf"(?i)[;, ]*(?P<name>[^;#]+?)(?:[,;:]? *# ?|[,;:]? +{_ANY_MARK}|[,;] (?=\d{{1,3}}$))"
+    rf"{_RANGE}(?:[,;] part (?P<part>\d))?"
 )
 _LAST_BRACKETS = re.compile(r"\(((?:[^()]|\([^()]*\))+)\)$")
 # Book and Part are also ordinary words, as in The Jungle Book 2, so they count only after punctuation.
@@ -26,6 +27,9 @@ _IN_TITLE = re.compile(
     r"(?= ?(?:$|[,.:;/()\u2013-]))"
 )
 _IN_SUBTITLE = re.compile(rf"(?i).+: (?P<name>[^:]+?) books? {_RANGE}")
+_SET_WORDS = re.compile(
+    r"(?i):? (?:\d+[- ]book )?(?:paperback |hardcover |starter )?(?:box(?:ed)? ?set|set|collection)$"
+)
 _AMAZON = re.compile(r"(?is)(?:Book (?P<first>\d+(?:\.\d+)?) of \d+|Part of): (?P<name>.+?)(?: \(\d+ books\))?")
 _MARKS = re.compile(r"(?i)\((?:r|tm)\)|[\u00ae\u2122]")
 _KINDS_OF_SERIES = ("series", "trilogy", "quartet", "saga", "books", "novels")
@@ -81,15 +85,17 @@ def volumes_in_title(title: str) -> list[Volume]:
     if (brackets := _LAST_BRACKETS.search(title)) and (volumes := _numbered(brackets[1])):
         return volumes
     if found := _IN_TITLE.match(title) or _IN_SUBTITLE.fullmatch(title):
-        return [Volume(found["name"], *_range(found))]
+        first, last = _range(found)
+        return [Volume((last and _SET_WORDS.sub("", found["name"])) or found["name"], first, last)]
     return []
 
 
 def _numbered(text: str) -> list[Volume]:
     volumes, start = [], 0
     while found := _NUMBERED_NAME.match(text, start, _LONGEST_READ):
-        # One part of a volume has no place of its own.
-        volumes.append(Volume(found["name"]) if found["part"] else Volume(found["name"], *_range(found)))
+        first, last = _range(found)
+        # Part 2 of volume 3 goes between volumes, as 3.2.
+        volumes.append(Volume(found["name"], first + int(found["part"] or 0) / 10, last))
         start = found.end()
     return volumes
 

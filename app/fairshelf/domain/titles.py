@@ -23,7 +23,7 @@ _GENERIC = re.compile(
     r"(selected|collected|complete|new)?(poems|poetry|works|stories|shortstories|essays|plays|letters|oeuvres)"
 )
 _SET = re.compile(
-    r"(?i)\b(?:box(?:ed)? ?set|box:|omnibus|collection|trilogy|quartet|complete|bundle|treasury|graphic novel)\b|"
+    r"(?i)\b(?:box(?:ed)? ?set|box:|omnibus|collection|trilogy|quartet|complete|bundle|treasury|ultimate|annotated)\b|"
     r"\w / \w"
 )
 
@@ -61,6 +61,10 @@ def doubt_about(editions: list[Book]) -> str | None:
         ({language_code(book.language) for book in editions if book.language}, "their languages differ"),
         ({book.min_age for book in editions} - {None}, "their ages differ"),
         ({book.hidden for book in editions}, "only some are hidden"),
+        (
+            {series_key(book.series) for book in editions if book.series and "#" in (book.title or "")},
+            "their series differ",
+        ),
         ({book.series_end for book in editions}, "only some are sets"),
         ({frozenset(_ADAPTATION.findall(title.lower())) for title in titles}, "one may be an adaptation"),
     ):
@@ -78,8 +82,9 @@ def is_adaptation(book: Book) -> bool:
 
 
 def may_be_set(book: Book) -> bool:
-    """Returns whether a book with no number in a series has a title like that of a box set or an adaptation."""
-    return book.series_position is None and bool(book.title and _SET.search(book.title))
+    """Returns whether the title is like that of an adaptation, or of a box set that gives no numbers."""
+    title = book.title or ""
+    return "graphic novel" in title.lower() or (book.series_position is None and bool(_SET.search(title)))
 
 
 def may_contain(whole: Book, part: Book) -> bool:

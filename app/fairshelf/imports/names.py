@@ -17,7 +17,7 @@ _ENDING = re.compile(
     r"(?i)(?:jr|sr|ii|iii|iv|ph\.? ?d|m\.?d|m\.?a|inc|ltd|llc|sir|dame)\.?|(?:(?:b|d|ca|fl)\. ?)?\d{3,4}\b.*"
 )
 _NOTES = re.compile(r" ?\(.*?\)| \d{3,4}\b.*")
-_INITIALS = re.compile(r"(?:[^\W\d_a-z]\.-?)+|[A-Z]{1,3}")
+_INITIALS = re.compile(r"(?:[^\W\d_a-z]\.-?)+|(?!I+$|IV$)[A-Z]{1,3}")
 _PARTICLES = ("de", "del", "della", "di", "du", "da", "la", "le", "van", "von", "der", "den", "ter", "st.")
 _NEARLY_ALL = 10
 
@@ -26,12 +26,15 @@ class NameSplitter:
     """Reads each cell by its own form. The rest of the column decides only what a cell leaves open."""
 
     def __init__(self, cells: Iterable[str] = (), bars_only: bool = False) -> None:
-        self._bars_only, self._readings, self._whole = bars_only, Counter[Reading](), set[str]()
+        self._bars_only, self._whole, readings = bars_only, set[str](), Counter[Reading]()
         for parts in () if bars_only else map(_comma_parts, cells):
-            if len(parts) > 1:
-                self._readings[_reading(parts[0], parts[1])] += 1
-            if len(parts) == 1 or (len(parts) == 2 and _reading(parts[0], parts[1]) == "one"):
+            reading = _reading(parts[0], parts[1]) if len(parts) > 1 else None
+            if reading:
+                readings[reading] += 1
+            if not reading or (reading == "one" and len(parts) == 2):
                 self._whole.add(person_key(", ".join(parts)))
+        lists = readings["two"] + readings["probably two"]
+        self._is_inverted, self._has_lists = readings["one"] > _NEARLY_ALL * lists, lists > max(readings["one"], 1)
 
     def split(self, cell: str) -> list[str]:
         if self._bars_only or ";" in cell:
@@ -49,21 +52,16 @@ class NameSplitter:
             return parts
         if len(parts) % 2:
             # What follows an inverted name, as in `Gruber, Christian, physicist`, describes that person.
-            return [text] if len(parts) == 3 and _reading(*pairs[0]) == "one" else parts
+            return [text] if len(parts) == 3 and (self._is_inverted or _reading(*pairs[0]) == "one") else parts
         return [text] if len(pairs) == 1 else list(map(", ".join, pairs))
 
     def _is_one(self, before: str, after: str) -> bool:
-        reading, counts = _reading(before, after), self._readings
+        reading = _reading(before, after)
         if reading in ("one", "two"):
             return reading == "one"
         if any(" " in part and person_key(part) in self._whole for part in (before, after)):
-            return False
-        lists = counts["two"] + counts["probably two"]
-        return (
-            counts["one"] >= (lists if reading == "probably one" else _NEARLY_ALL * lists + 1)
-            or (lists < 2
-            and reading == "probably one")
-        )
+            return self._is_inverted and reading == "probably one"
+        return self._is_inverted or (reading == "probably one" and not self._has_lists)
 
 
 def _comma_parts(text: str) -> list[str]:

@@ -45,7 +45,7 @@ class Series:
     @cached_property
     def main_positions(self) -> list[float]:
         """The positions in order, less prequels and stories between volumes, which a reader may pass over."""
-        return [each for each in self.works_at if each >= 1 and each.is_integer()] or list(self.works_at)
+        return [each for each in self.works_at if each >= 1 and not each % 1] or list(self.works_at)
 
     def covered_by(self, works: Container[int]) -> set[float]:
         """Returns the positions that these works hold."""

@@ -27,11 +27,12 @@ class Rules(NamedTuple):
     """Which rules a kind of list follows."""
 
     drops_repeats: bool = True
-    varies_authors: bool = True
+    share_of_author: float = 1 / 3
+    """The share of a page that one author may take."""
     orders_series: bool = True
 
 
-NO_RULES = Rules(False, False, False)
+NO_RULES = Rules(False, 1, False)
 
 
 class Arranger:
@@ -55,9 +56,7 @@ class Arranger:
             size,
         )
         self._most_by_author = most_by_author or size
-        self._fair_share = (
-            max(round(size / 3), 1) if rules.varies_authors and not most_by_author else self._most_by_author
-        )
+        self._fair_share = most_by_author or max(round(size * rules.share_of_author), 1)
         self._page: dict[int, float] = {}
         self._lowest = math.inf
         self._by_author, self._by_series = Counter[str](), Counter[Series]()

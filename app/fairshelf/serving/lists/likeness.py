@@ -16,11 +16,11 @@ from fairshelf_model.arrays import Floats, Mask
 from fairshelf_model.recommender.scorer import Ranking
 from fairshelf_model.top_k import sorted_top_k, top_k
 
-_WEIGHT_OF_LIKENESS = 6.0
-"""What a book gains, in the ranker's log odds, for having all the genres of the other."""
+_LEAST_WEIGHT, _WEIGHT_BY_SPREAD = 3.0, 1.5
+"""What a book gains for having all the genres of the other: in log odds, and in spreads of the model's top scores."""
 _CLOSEST = 150
 _CANDIDATES = 64
-_LIKENESS_OF_AUTHOR = 0.5
+_LIKENESS_OF_AUTHOR, _LIKENESS_OF_SERIES = 0.6, 1.5
 _TEENAGER = 13
 
 
@@ -36,7 +36,9 @@ def by_likeness(catalogue: Catalogue, work: int, ordering: Ordering) -> Ordering
         rankings = [ordering(among, max(count, _CANDIDATES)) for among in (allowed, alike)]
         books, firsts = np.unique(np.concatenate([each.books for each in rankings]), return_index=True)
         scores = np.concatenate([each.scores for each in rankings])[firsts]
-        return Ranking(*sorted_top_k(books, scores + np.float32(_WEIGHT_OF_LIKENESS) * likeness[books], count))
+        usual = rankings[0].scores[2:_CANDIDATES]
+        weight = np.float32(max(_LEAST_WEIGHT, _WEIGHT_BY_SPREAD * (usual[0] - usual[-1]) if len(usual) else 0))
+        return Ranking(*sorted_top_k(books, scores + weight * likeness[books], count))
 
     return rank
 
@@ -69,7 +71,7 @@ def _likeness(catalogue: Catalogue, work: int) -> Floats | None:
     likeness /= total
     for facet, keys, least in (
         ("author", author_keys(book.authors)[:1], _LIKENESS_OF_AUTHOR),
-        ("series", [series_key(volume.series) for volume in volumes_of(book)], 1),
+        ("series", [series_key(volume.series) for volume in volumes_of(book)], _LIKENESS_OF_SERIES),
     ):
         for works in (catalogue.work_of[index.find(facet, key)[0]] for key in keys):
             likeness[works] = np.maximum(likeness[works], least)

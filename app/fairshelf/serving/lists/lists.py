@@ -28,6 +28,8 @@ TopOrder = Literal["rating", "popularity", "newest"]
 _RATINGS_TO_LEAD, _RATINGS_TO_RANK = 20, 5
 _BEFORE_ANY_YEAR = -10_000
 _SEARCH_SHORTLIST = 200
+_FOR_ONE_TASTE, _FOR_ANYONE = Rules(), Rules(share_of_author=1 / 5)
+"""A list that knows nothing of its reader should be the more varied."""
 _NO_HISTORY = WeightedHistory(np.zeros(0, np.int32), np.zeros(0, np.float32))
 
 
@@ -40,9 +42,9 @@ class Recommendations(Page):
 def recommend(view: View, user_id: str | None, reader: Reader, options: ListOptions, subject: str = "") -> Listing:
     """Recommends from a reader's history. `subject` binds the cursor when there is no user id to tell lists apart."""
     history, weighted_history = _histories(view.with_model(), reader)
-    query = Query(
-        f"for {user_id!r} {subject}", history, weighted_history, _personal_ordering(view, reader, weighted_history)
-    )
+    rules = _FOR_ONE_TASTE if len(history) else _FOR_ANYONE
+    ordering = _personal_ordering(view, reader, weighted_history)
+    query = Query(f"for {user_id!r} {subject}", history, weighted_history, ordering, rules)
     return Listing(view, query, select(view, options, reader.profile, history), options)
 
 
@@ -70,7 +72,7 @@ def similar(view: View, book_id: str, user_id: str | None, reader: Reader, optio
     ordering, preferred = _personal_ordering(view, NOBODY, weighted_history), None
     if options.arrange:
         ordering, preferred = by_likeness(catalogue, work, ordering), near_in_age(catalogue, work)
-    query = Query(f"like {book_id!r} {user_id!r}", history, weighted_history, ordering, Rules(), preferred, True)
+    query = Query(f"like {book_id!r} {user_id!r}", history, weighted_history, ordering, _FOR_ONE_TASTE, preferred, True)
     return Listing(view, query, select(view, options, reader.profile, history), options)
 
 
@@ -79,7 +81,7 @@ def top(view: View, order: TopOrder, user_id: str | None, reader: Reader, option
         scores = view.top_scores[order, view.fewest_ratings] = _top_scores(view, order)
     history, weighted_history = _histories(view, reader)
     # The opening of a series is seldom new, so it can't stand in for a new sequel.
-    rules = Rules(orders_series=order != "newest")
+    rules = _FOR_ANYONE._replace(orders_series=order != "newest")
     query = Query(f"top {order} {user_id!r}", history, weighted_history, partial(best_allowed, scores), rules)
     return Listing(view, query, select(view, options, reader.profile, history), options)
 
@@ -99,7 +101,7 @@ def search(view: View, user_id: str | None, reader: Reader, options: ListOptions
             title = words((view.catalogue.books[work].title or "").partition(" (")[0])
             scores[work] += query_length / max(len(title), query_length)
     # Someone who names a book or an author wants just that.
-    rules = Rules(varies_authors=not options.q, orders_series=not options.q)
+    rules = Rules(share_of_author=1, orders_series=False) if options.q else _FOR_ANYONE
     query = Query(f"search {user_id!r}", history, weighted_history, partial(best_allowed, scores), rules)
     return Listing(view, query, selection, options)
 
