@@ -66,7 +66,7 @@ def arranged(catalogue, ranked, read=(), size=9, barred=()):
         ("f1", "comic f5 f4 f3 box set", "f2 f3"),
         ("f1 f2", "f4", "f3 f4"),
         ("f1 f4", "f5", "f2 f5"),
-        ("f1 f2 f3", "box set comic", ""),
+        ("f1 f2 f3", "box set comic", "f4 f5"),
         ("box", "f1 f2 f2.5 f5", "f4 f5"),
         ("f1", "g2", "g1"),
         ("", "p3 p2 late", "p3 p2 late"),

@@ -112,10 +112,14 @@ class Arranger:
             return [work]
         if not read:
             return [] if opening in done else self._volume_at(series, opening, work)
-        wanted = self._start_of_gap(series, position, done)
-        due = None if self._by_series[series] else series.due(read, done)
-        positions = dict.fromkeys(each for each in (due, wanted) if each is not None)
-        return [volume for each in positions for volume in self._volume_at(series, each, work)]
+        due, wanted = series.due(read, done), self._start_of_gap(series, position, done)
+        if self._by_series[series] or due is None:
+            positions = [wanted]
+        elif wanted == due:
+            positions = [due, position] if self._start_of_gap(series, position, done | {due}) == position else [due]
+        else:
+            positions = [due, wanted]
+        return [volume for each in positions if each is not None for volume in self._volume_at(series, each, work)]
 
     def _start_of_gap(self, series: Series, position: float, done: set[float]) -> float | None:
         """Returns the first position in the run of missing volumes that leads to this one."""
