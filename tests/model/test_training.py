@@ -10,8 +10,8 @@ from pydantic import ValidationError
 from fairshelf.jobs.gate import rejection
 from fairshelf_model.bundle import files as bundle
 from fairshelf_model.config import PRESETS, Aggregator, Attention, TrainingConfig, configure
+from fairshelf_model.recommender import training
 from fairshelf_model.recommender.bikagcn.trainer import Trainer
-from fairshelf_model.recommender.scorer import Scorer
 from fairshelf_model.training import train
 from tests.support.libraries import library_of, simulated
 
@@ -84,21 +84,34 @@ def test_whatever_passes_validation_trains(loss, readers, ranker, data):
         assert train(library_of(simulated(40, 50)), config, lambda *_: None).report.ranking.readers
 
 
-def test_the_ranker_never_meets_its_judges_and_a_failed_last_network_is_rejected(library, model, monkeypatch):
-    asked, candidates, export = {True: set(), False: set()}, Scorer.candidates, Trainer.export
+def test_the_ranker_has_not_met_its_judges_and_a_failed_last_network_is_rejected(library, model, monkeypatch):
+    readers_of, fitted_on, judged, export = {}, [], set(), Trainer.export
+    make_lists, fit, validate = training.training_lists, training._fit_ranker, training.validate
 
-    def noting(scorer, request, shortlist):
-        asked[scorer.recommender.ranker is None].add(request.liked.reader)
-        return candidates(scorer, request, shortlist)
+    def noting_lists(recommender, fold, readers):
+        lists = make_lists(recommender, fold, readers)
+        readers_of[id(lists)] = set(readers)
+        return lists
+
+    def noting_fit(lists, is_dated):
+        fitted_on.append({reader for each in lists for reader in readers_of[id(each)]})
+        return fit(lists, is_dated)
+
+    def noting_judges(recommender, fold, judges, curve):
+        assert len(fitted_on) == 1
+        judged.update(judges)
+        return validate(recommender, fold, judges, curve)
 
     def failing_on_all_the_data(trainer):
         embeddings = export(trainer)
         is_last = trainer.matrix.popularity.sum() > 0.99 * model.recommender.popularity.sum()
         return replace(embeddings, vectors=30 * np.flipud(embeddings.vectors)) if is_last else embeddings
 
-    monkeypatch.setattr(Scorer, "candidates", noting)
+    for name, noting in (("training_lists", noting_lists), ("_fit_ranker", noting_fit), ("validate", noting_judges)):
+        monkeypatch.setattr(training, name, noting)
     monkeypatch.setattr(Trainer, "export", failing_on_all_the_data)
     failed = train(library, TrainingConfig(), lambda *_: None)
-    assert len(asked[False]) == model.report.ranking.readers > 200
-    assert not asked[True] & asked[False]
+    assert len(judged) == model.report.ranking.readers > 200
+    assert not fitted_on[0] & judged
+    assert fitted_on[1] >= judged
     assert (rejection(model), "final network" in rejection(failed)) == (None, True)

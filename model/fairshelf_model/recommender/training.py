@@ -29,8 +29,9 @@ from fairshelf_model.recommender.folds import Fold
 from fairshelf_model.recommender.interaction_matrix import InteractionMatrix
 from fairshelf_model.recommender.ranking.features.book import BOOK_FEATURES, book_features
 from fairshelf_model.recommender.ranking.features.groups import all_features, groups_for
+from fairshelf_model.recommender.ranking.ranker import Ranker
 from fairshelf_model.recommender.ranking.training import fit_ranker
-from fairshelf_model.recommender.ranking.training_lists import training_lists
+from fairshelf_model.recommender.ranking.training_lists import TrainingLists, training_lists
 from fairshelf_model.recommender.recommender import Entities, Recommender, TrainingData
 from fairshelf_model.recommender.validation import choose_judges, recall_of, validate
 from fairshelf_model.report import RankingReport
@@ -113,27 +114,37 @@ def train_recommender(
         model, constants = assemble(embeddings, fold.known), RECOMMENDER
         if is_dated:
             constants = constants.model_copy(update={"fade_days": learn_fade_days(model, fold, judges)})
-        ranker = None
+        lists, judges_lists = [], []
         if config.ranker:
             progress("Ranker", 0.55)
             models = chain([model], starmap(fitted, others[:1]), (each.result() for each in more_models))
-            lists = [
-                training_lists(replace(each, constants=constants), part, judges)
-                for each, part in zip(models, folds, strict=True)
-            ]
-            inputs, gains, present = map(np.concatenate, zip(*lists, strict=True))
-            passes = _RANKER_EPOCHS_IN_TIME if is_dated else _RANKER_EPOCHS
-            ranker = fit_ranker(all_features(is_dated), inputs, gains, present, passes)
-            del inputs
-        model = replace(model, ranker=ranker, constants=constants)
+            for each, part in zip(models, folds, strict=True):
+                is_judge, lists_of = (
+                    np.isin(part.readers, judges),
+                    partial(training_lists, replace(each, constants=constants), part),
+                )
+                lists.append(lists_of(part.readers[~is_judge]))
+                if cases < _ENOUGH_CASES:
+                    judges_lists.append(lists_of(part.readers[is_judge]))
+        model = replace(model, ranker=_fit_ranker(lists, is_dated), constants=constants)
         report = validate(model, fold, judges, curve)
         progress("Finishing, on all the data", 0.7)
         # The fold's tables have not seen the held-out reads, so they can't hide a failure of the last network.
         recall = recall_of(replace(model, embeddings=published.result()), fold, judges)
-        del model, embeddings
-        return replace(final(), ranker=ranker, constants=constants), report.model_copy(
-            update={"published_recall": recall}
-        )
+        # A small library can't spare the judges' lists, so they are used once they have judged.
+        ranker = _fit_ranker(lists + judges_lists, is_dated) if judges_lists else model.ranker
+        del model, embeddings, lists
+        report = report.model_copy(update={"published_recall": recall})
+        return replace(final(), ranker=ranker, constants=constants), report
+
+
+def _fit_ranker(lists: list[TrainingLists], is_dated: bool) -> Ranker | None:
+    if not lists:
+        return None
+    inputs, gains, present = map(np.concatenate, zip(*lists, strict=True))
+    return fit_ranker(
+        all_features(is_dated), inputs, gains, present, _RANKER_EPOCHS_IN_TIME if is_dated else _RANKER_EPOCHS
+    )
 
 
 def _assemble(

@@ -34,7 +34,7 @@ def scorer_for(model: Recommender, fold: Fold, cases: list[Case]) -> Scorer:
 
 
 def choose_judges(fold: Fold) -> Ints:
-    """Returns the judges: the validation readers, whose lists the ranker is never fitted on.
+    """Returns the judges: the validation readers, whose lists the ranker that they judge is not fitted on.
 
     They come from the end of the shuffled order, since the network's schedule is chosen on readers from its start.
     """

@@ -15,7 +15,8 @@ _HIDDEN_UNITS = 32
 _LISTS_IN_STEP = 128
 _MOST_STEPS = 2000
 _LEARNING_RATE = 0.01
-_DECAY_AT_ONE_LIST = 1500
+_DECAY_AT_ONE_LIST = 50
+"""The weight decay for each epoch. It falls in proportion as the lists grow in number."""
 _BOUNDS_SAMPLE = 100_000
 _OUTLYING = 0.001
 _USUAL_SUM = 0.1
@@ -71,7 +72,7 @@ def fit_ranker(features: Sequence[Feature], inputs: Floats, gains: Floats, prese
     standardised = squashed.sub_(network.centre).div_(network.spread)
     targets, padding = tensor(gains), tensor(np.where(present > 0, 0.0, -1e4))
 
-    decay = min(_DECAY_AT_ONE_LIST / max(len(inputs), 1), 5)
+    decay = min(_DECAY_AT_ONE_LIST * epochs / max(len(inputs), 1), 5)
     decayed = {"params": [*network.hidden.parameters(), network.output], "weight_decay": decay}
     optimiser = torch.optim.AdamW([{"params": [network.direct], "weight_decay": 0}, decayed], fused=True)
     steps = min(epochs * len(inputs) // _LISTS_IN_STEP, _MOST_STEPS)

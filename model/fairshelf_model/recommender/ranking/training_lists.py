@@ -44,9 +44,9 @@ class _Retrieved(NamedTuple):
         return self.books[allowed[self.books]]
 
 
-def training_lists(model: Recommender, fold: Fold, judges: Ints) -> TrainingLists:
-    """Returns the shortlists that contain a held-out book, for readers other than the validation `judges`."""
-    cases = fold.cases(fold.readers[~np.isin(fold.readers, judges)], _MOST_VISITS if fold.loans else _MOST_READERS)
+def training_lists(model: Recommender, fold: Fold, readers: Ints) -> TrainingLists:
+    """Returns the shortlists of these readers that contain a held-out book."""
+    cases = fold.cases(readers, _MOST_VISITS if fold.loans else _MOST_READERS)
     scorer, shortlist, book_count = scorer_for(model, fold, cases), model.constants.shortlist, fold.edges.shape[1]
     extract = FeatureExtractor([each.name for each in all_features(bool(model.contents))], model.book_feature_names)
     width = min(sum(int(share * shortlist) for share in model.sources.values()), _WIDEST)
