@@ -66,6 +66,7 @@ def test_each_cell_of_names_is_read_by_its_own_form():
         ("Frost Box Set (Frost, #1-3)", ["Frost #1-3"]),
         ("Frost Paperback Box Set (Books 1-7)", ["Frost #1-7"]),
         ("Fetch (Frights Book 2)", ["Frights #2"]),
+        ("Fetch: Gift Edition (Frights, Book 2) (2)", ["Frights #2"]),
         ("Naruto, Vol. 03: Dreams", ["Naruto #3"]),
         ("Seuls / tome IV", ["Seuls #4"]),
         ("March: Book One", ["March #1"]),

@@ -19,10 +19,10 @@ _NUMBERED_NAME = re.compile(
     rf"(?i)[;, ]*(?P<name>[^;#]+?)(?:[,;:]? *# ?|[,;:]? +{_ANY_MARK}|[,;] (?=\d{{1,3}}$))"
     rf"{_RANGE}(?:[,;] part (?P<part>\d))?"
 )
-_LAST_BRACKETS = re.compile(r"\(((?:[^()]|\([^()]*\))+)\)$")
+_BRACKETS = re.compile(r"\(((?:[^()]|\([^()]*\))+)\)")
 # Book and Part are also ordinary words, as in The Jungle Book 2, so they count only after punctuation.
 _IN_TITLE = re.compile(
-    rf"(?i)(?P<name>.{{2,}}?)(?:[ ,.:;/(\u2013-]+{_VOLUME}|[ ,:]+#(?=[\d-]+(?:$|:))|"
+    rf"(?i)(?P<name>[^(]{{2,}}?)(?:[ ,.:;/(\u2013-]+{_VOLUME}|[ ,:]+#(?=[\d-]+(?:$|:))|"
     rf" *[,.:(\u2013-] *(?:books?|part) ){_RANGE}"
     r"(?= ?(?:$|[,.:;/()\u2013-]))"
 )
@@ -82,7 +82,7 @@ def volumes_in_name(text: str) -> list[Volume]:
 def volumes_in_title(title: str) -> list[Volume]:
     """Finds the series in a title such as `Catching Fire (The Hunger Games, #2)` or `Naruto, Vol. 3`."""
     title = title[:_LONGEST_READ]
-    if (brackets := _LAST_BRACKETS.search(title)) and (volumes := _numbered(brackets[1])):
+    if volumes := next(filter(None, map(_numbered, reversed(_BRACKETS.findall(title)))), None):
         return volumes
     if found := _IN_TITLE.match(title) or _IN_SUBTITLE.fullmatch(title):
         first, last = _range(found)

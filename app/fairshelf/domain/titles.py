@@ -15,10 +15,14 @@ _TELLING = re.compile(
 _SUBTITLE = re.compile(
     r"(?i)(?: ?[:;] | - |, (?=or\b))(?:(?:an?|the)? ?(?:[\w'.&-]+ ){0,4}(?:novel|memoir|mystery|thriller|edition)"
     r"|a novel of [^:]*|or,? [^:]*|roman|r[eé]cit|novela|large print|unabridged|abridged)[ /.]*$"
+    r"|(?<=\w\w)(?<!\bthe) (?:board book|large print|\w+ anniversary edition)$"
 )
+_MAY_HAVE_SUBTITLE = re.compile(r"[:;,]| - |(?:ook|int|ion)$")
+"""A quick test, which spares most titles the slow one."""
 _ADAPTATION = re.compile(
     r"(?i)graphic|manga|\babridged|adapt|retold|pop-up|board book|colou?ring|audio|recording|readers?\b"
 )
+_BOOK_NUMBER = re.compile(r" book \d+$")
 _GENERIC = re.compile(
     r"(selected|collected|complete|new)?(poems|poetry|works|stories|shortstories|essays|plays|letters|oeuvres)"
 )
@@ -34,7 +38,7 @@ def work_title(title: str) -> str:
     if "(" in title or "[" in title:
         telling = [word for note in _BRACKETS.findall(title) for word in words(" ".join(_TELLING.findall(note)))]
         title = _BRACKETS.sub("", title).strip()
-    if ":" in title or "," in title or ";" in title or " - " in title:
+    if _MAY_HAVE_SUBTITLE.search(title):
         title = _SUBTITLE.sub("", title)
     return " ".join(title_words(title) + telling)
 
@@ -43,7 +47,8 @@ def edition_key(book: Book) -> int:
     """Returns a hash that the editions of a work share in this process, or zero if the book gives too little."""
     if not (book.title and (authors := author_keys(book.authors)) and (title := work_title(book.title))):
         return 0
-    return hash((title, authors[0]))
+    # The series already says what a closing `Book 3` does, and another edition may leave it out.
+    return hash((title if book.series_position is None else _BOOK_NUMBER.sub("", title), authors[0]))
 
 
 def are_other_volumes(one: Book, other: Book) -> bool:
@@ -84,7 +89,8 @@ def is_adaptation(book: Book) -> bool:
 def may_be_set(book: Book) -> bool:
     """Returns whether the title is like that of an adaptation, or of a box set that gives no numbers."""
     title = book.title or ""
-    return "graphic novel" in title.lower() or (book.series_position is None and bool(_SET.search(title)))
+    is_unplaced = book.series_position is None or (book.series_end and _SET.search(book.series or ""))
+    return "graphic novel" in title.lower() or bool(is_unplaced and _SET.search(title))
 
 
 def may_contain(whole: Book, part: Book) -> bool:

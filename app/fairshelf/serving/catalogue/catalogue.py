@@ -38,6 +38,7 @@ _FACTS = np.dtype(
         ("year", "f4"),
         ("edition", "i8"),
         ("may_be_set", "?"),
+        ("text_length", "f4"),
     ]
 )
 
@@ -59,6 +60,7 @@ def _facts_of(book: Book) -> tuple[object, ...]:
         book.year,
         edition_key(book),
         may_be_set(book),
+        len(book.description or ""),
     )
 
 
