@@ -13,6 +13,8 @@ class RankingReport(Frozen):
 
     split: Literal["random", "time"] = "random"
     """With `time`, the latest visits were replayed in order, and the kNN baseline also has TF-IDF."""
+    fade_days: float | None = None
+    """The age at which a reader's book counts half."""
     readers: int = 0
     recall: float | None = None
     ndcg: float | None = None

@@ -92,6 +92,16 @@ def test_the_next_volume_of_the_latest_series_comes_first_even_if_it_arrived_aft
     assert first_for(grown, [400, 50]) == 51
 
 
+def test_a_book_is_said_to_follow_another_only_if_it_mostly_does(served):
+    scorer, books = served[1].scorer(), np.arange(400, dtype=np.int32)
+    tables = scorer.recommender.tables
+    assert scorer.read_after(books[1:2], books[:3], 3).tolist() == [-1, -1, 1]
+    values = tables["transition_values"].copy()
+    values[:, transitions.BEFORE] = 2 * values[:, transitions.AFTER]
+    reversed_more = replace(scorer.recommender, tables=tables | {"transition_values": values})
+    assert transitions.read_after(reversed_more, books[1:2], books[:3], 3).tolist() == [-1, -1, -1]
+
+
 def test_no_case_knows_anything_of_its_own_day_or_later(dated):
     fold = Fold.in_time(matrix_of(dated.interactions), dated.loans())
     cases, everything = fold.cases(fold.readers, 200), dated.interactions

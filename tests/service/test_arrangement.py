@@ -38,6 +38,9 @@ SHELF = catalogue_of(
     | {"set": {"title": "The Complete Frost", "authors": ("Lund, Ada",)}}
     | {f"g{position}": volume("Frost", position, "Ivo Pratt") for position in (1, 2)}
     | {f"p{position}": volume("Pups", position, "Jo Kemp", min_age=2) for position in (1, 2, 3)}
+    | {"tie_in": {"title": "Frost tale 2: Film Edition", "authors": ("Ada Lund",)}}
+    | {place: {"title": f"Walks ({place})", "authors": ("Tom Reed",)} for place in ("France", "Spain")}
+    | {"drawn": {"title": "The Salt (Graphic Novel)", "authors": ("Mara Venn",)}}
     | {"late": volume("Lost", 7, "Ren Okada")}
     | {"salt": {"title": "The Salt", "authors": ("Mara Venn",)}}
     | {"salt2": {"title": "Salt: A Novel", "authors": ("Venn, Mara",)}}
@@ -66,12 +69,17 @@ def arranged(catalogue, ranked, read=(), size=9, barred=()):
         ("f1", "comic f5 f4 f3 box set", "f2 f3"),
         ("f1 f2", "f4", "f3 f4"),
         ("f1 f4", "f5", "f2 f5"),
-        ("f1 f2 f3", "box set comic", "f4 f5"),
+        ("f1 f2 f3", "box set comic", "f4"),
         ("box", "f1 f2 f2.5 f5", "f4 f5"),
         ("f1", "g2", "g1"),
         ("", "p3 p2 late", "p3 p2 late"),
         ("", "salt2 salt", "salt2"),
-        ("salt", "salt2", ""),
+        ("salt", "salt2 drawn", ""),
+        ("", "drawn", "salt"),
+        ("drawn", "salt", "salt"),
+        ("", "tie_in", "f1"),
+        ("f1 tie_in", "f2 f5", "f3 f4"),
+        ("France", "Spain", "Spain"),
     ],
 )
 def test_series_editions_and_sets(read, ranked, expected):

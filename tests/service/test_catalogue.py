@@ -97,9 +97,9 @@ def test_an_unknown_book_can_be_kept_until_the_catalogue_has_it(client):
     entry = [{"user_id": "ada", "book_id": "soon", "rating": 5}]
     assert client.post("/interactions?keep_unknown=true", json=entry).status_code == 200
     client.service.live.follow_data()
-    assert "soon" not in ids(get(client, "/books/top", by="newest"))
+    assert "soon" not in ids(get(client, "/books/top", by="popularity", n=100))
     client.put("/books/soon", json={"title": "Soon"})
-    assert get(client, "/books/top", by="newest")["items"][0].items() >= {"book_id": "soon", "rating_count": 1}.items()
+    assert get(client, "/books", q="soon")["items"][0]["rating_count"] == 1
 
 
 def test_editing_one_book_of_a_library_of_bare_ids_leaves_the_rest(store, empty, connect):

@@ -30,6 +30,7 @@ from tests.support.calls import get, ids, refusal
             ["The Salt & Smoke", "Salt and Smoke: A Novel", "Salt and Smoke (Elm Classics, #12)"],
             "Salt and Smoke: The Siege",
         ),
+        (work_title, ["C++ Sums", "C++ sums"], "C# Sums"),
         (work_title, ["Sums (Grade 1)", "SUMS (grade 1) [paperback]"], "Sums (Grade 2)"),
     ],
 )
@@ -47,6 +48,8 @@ def test_each_cell_of_names_is_read_by_its_own_form():
         "Rowling, J. K., 1965-": 1,
         "Simon & Schuster": 1,
         "Mara Venn, Ivo Pratt": 2,
+        "Homer, Robert Fagles (Translator)": 2,
+        "Mara Venn with Ivo Pratt": 2,
         "Venn, Mara & Pratt, Ivo": 2,
         "A. B. Corwin, Jo Kemp and Ivo Pratt": 3,
     }
@@ -68,6 +71,8 @@ def test_each_cell_of_names_is_read_by_its_own_form():
         ("Fetch (Frights Book 2)", ["Frights #2"]),
         ("Fetch: Gift Edition (Frights, Book 2) (2)", ["Frights #2"]),
         ("Naruto, Vol. 03: Dreams", ["Naruto #3"]),
+        ("Naruto. 3, Dreams", ["Naruto #3"]),
+        ("Naruto (3-in-1 Edition), Vol. 2: Includes vols. 4, 5 & 6", ["Naruto #4-6"]),
         ("Seuls / tome IV", ["Seuls #4"]),
         ("March: Book One", ["March #1"]),
         ("The Jungle Book 2", []),

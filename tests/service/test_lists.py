@@ -60,7 +60,7 @@ def test_a_new_child_gets_a_fitting_first_list(client):
     client.put(
         "/users/new", json={"favourite_genres": ["Dragons"], "excluded_genres": ["humour"], "languages": ["eng"]}
     )
-    genres = [BOOKS[book]["genres"] for book in recommended(client, "new", n=30)]
+    genres = [BOOKS[book]["genres"] for book in recommended(client, "new", n=30, arrange=False)]
     assert all("dragons" in names for names in genres[:5])
     assert len(genres) == 30
     assert not any("humour" in names for names in genres)
@@ -151,7 +151,7 @@ def test_new_books_edits_and_hiding_reach_another_worker_with_no_retraining(trai
 
     assert "esio" not in recommended(other, "zed", n=50)
     writer.patch("/books/esio", json={"authors": ["Zed Newcomer"]})
-    eventually(lambda: "esio" in recommended(other, "zed", n=2), 2)
+    eventually(lambda: "esio" in recommended(other, "zed", n=2, arrange=False), 2)
     writer.patch("/books/esio", json={"hidden": True})
     eventually(lambda: "esio" not in recommended(other, "zed", n=100), 2)
 
@@ -159,6 +159,7 @@ def test_new_books_edits_and_hiding_reach_another_worker_with_no_retraining(trai
 def test_recent_loans_lead_the_popularity_shelf(client):
     client.post("/interactions", json=[{"user_id": f"new-{n}", "book_id": "beloved"} for n in range(10)])
     eventually(lambda: ids(get(client, "/books/top", by="popularity", n=1)) == ["beloved"], 2)
+    assert recommended(client, "nobody", n=1) == ["beloved"]
 
 
 def test_search_ignores_case_accents_and_plurals(client):

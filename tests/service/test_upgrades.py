@@ -79,7 +79,10 @@ def test_a_released_store_opens_whole_and_answers_as_it_did(release, empty, conn
         ]
         assert len(spared) < 6
         for path in answers.keys() - spared:
-            assert_holds(get(client, path), answers[path], (path,))
+            # The release arranged no list.
+            is_list = "next_cursor" in answers[path] and not path.startswith("/users")
+            now = client.get(path + ("&" if "?" in path else "?") + "arrange=false" if is_list else path).json()
+            assert_holds(now, answers[path], (path,))
         client.post("/admin/models/rollback").raise_for_status()
     assert client.post("/interactions", json=[{"user_id": "ada", "book_id": "missing"}]).status_code == 422
     post(client, "erased", "late", timestamp="2024-01-01")

@@ -51,5 +51,7 @@ def run_training(settings: "Settings", trainer: TrainerClient, config: "Training
     )
     if ranking.readers:
         print(f"Validation recall@20: {ranking.recall:.3f}, against {ranking.popular_recall:.3f} for popularity.")
+        how = "The latest visits were replayed in order" if ranking.split == "time" else "Reads were held out at random"
+        print(f"{how}. A dated book counts half after {ranking.fade_days:g} days.")
     if ratings.ratings:
         print(f"Ratings average {ratings.mean:.2f}; readers' biases spread by {ratings.bias_spread:.2f} stars.")

@@ -29,6 +29,7 @@ _NOT_THE_NAME = re.compile(
     r"\(.*?\)|\[.*?\]|\b(?:(?:b|d|ca|fl)\. ?)?\d{3,4}\??(?:-[\d.?]*)?(?=[ ,.]|$)|\b(?:ph\.? ?d|m\.d)\b\.?"
 )
 _GENERATIONS = ("jr", "sr", "ii", "iii", "iv")
+_TITLES = ("dr", "prof", "professor", "rev", "sir", "dame")
 _NOBODY = ("unknown", "anonymous", "anon", "various", "variousauthors", "collectif", "na", "notapplicable")
 
 
@@ -72,6 +73,7 @@ def person_key(name: str) -> str:
         ordered = parts[0][1:] + parts[0][:1] if len(parts[0][0]) > 1 else parts[0]
     else:
         ordered = parts[0] if parts else []
+    ordered = ordered[1:] if len(ordered) > 2 and ordered[0] in _TITLES else ordered
     # A number may be all that tells two bodies apart, so a name with no comma keeps its digits.
     return "".join(
         ordered + generation + ([] if "," in name else re.findall(r"(?<![\d(-])\d{3,}(?![\d)-])", name))

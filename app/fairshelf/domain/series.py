@@ -23,10 +23,13 @@ _BRACKETS = re.compile(r"\(((?:[^()]|\([^()]*\))+)\)")
 # Book and Part are also ordinary words, as in The Jungle Book 2, so they count only after punctuation.
 _IN_TITLE = re.compile(
     rf"(?i)(?P<name>[^(]{{2,}}?)(?:[ ,.:;/(\u2013-]+{_VOLUME}|[ ,:]+#(?=[\d-]+(?:$|:))|"
-    rf" *[,.:(\u2013-] *(?:books?|part) ){_RANGE}"
+    rf"(?<=\w{{4}})\. (?=\d{{1,3}}(?:$|[,:]))| (?=0\d$)| *[,.:(\u2013-] *(?:books?|part) ){_RANGE}"
     r"(?= ?(?:$|[,.:;/()\u2013-]))"
 )
 _IN_SUBTITLE = re.compile(rf"(?i).+: (?P<name>[^:]+?) books? {_RANGE}")
+_INCLUDES = re.compile(
+    r"(?i)(?P<name>[^(,:]+?) ?[(,:].*includes vol\w*\.? (?P<first>\d{1,4})\b.*\b(?P<last>\d{1,4})\W*"
+)
 _SET_WORDS = re.compile(
     r"(?i):? (?:\d+[- ]book )?(?:paperback |hardcover |starter )?(?:box(?:ed)? ?set|set|collection)$"
 )
@@ -84,7 +87,7 @@ def volumes_in_title(title: str) -> list[Volume]:
     title = title[:_LONGEST_READ]
     if volumes := next(filter(None, map(_numbered, reversed(_BRACKETS.findall(title)))), None):
         return volumes
-    if found := _IN_TITLE.match(title) or _IN_SUBTITLE.fullmatch(title):
+    if found := _INCLUDES.fullmatch(title) or _IN_TITLE.match(title) or _IN_SUBTITLE.fullmatch(title):
         first, last = _range(found)
         return [Volume((last and _SET_WORDS.sub("", found["name"])) or found["name"], first, last)]
     return []

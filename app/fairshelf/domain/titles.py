@@ -20,9 +20,16 @@ _SUBTITLE = re.compile(
 _MAY_HAVE_SUBTITLE = re.compile(r"[:;,]| - |(?:ook|int|ion)$")
 """A quick test, which spares most titles the slow one."""
 _ADAPTATION = re.compile(
-    r"(?i)graphic|manga|\babridged|adapt|retold|pop-up|board book|colou?ring|audio|recording|readers?\b"
+    r"(?i)graphic novel|\bmanga\b|\babridged|adaptation|retold|pop-up|colou?ring book|readers, level"
+)
+_FORMAT = re.compile(r"(?i)board book|audio|recording")
+_OF_AN_EDITION = re.compile(
+    r"(?i)#|edition|\bed\.|back|cover|classic|library|series|novel|myster|book|print|recording|audio|abridged|tie-in|"
+    r"illustrated|collection|trilogy|saga|chronicles|penguin|puffin|vintage|signet|bantam|dover|folio|poche|newbery"
 )
 _BOOK_NUMBER = re.compile(r" book \d+$")
+_SIGNS = re.compile(r"(?<=[A-Z+])[+#](?!\d)")
+"""The signs that tell C, C++ and C# apart."""
 _GENERIC = re.compile(
     r"(selected|collected|complete|new)?(poems|poetry|works|stories|shortstories|essays|plays|letters|oeuvres)"
 )
@@ -35,6 +42,8 @@ _SET = re.compile(
 def work_title(title: str) -> str:
     """Returns a title's words, less what differs between editions: `Hobbit, The (Penguin)` becomes `hobbit`."""
     telling = []
+    if "+" in title or "#" in title:
+        title = _SIGNS.sub(lambda found: "sharp" if found[0] == "#" else "plus", title)
     if "(" in title or "[" in title:
         telling = [word for note in _BRACKETS.findall(title) for word in words(" ".join(_TELLING.findall(note)))]
         title = _BRACKETS.sub("", title).strip()
@@ -45,18 +54,35 @@ def work_title(title: str) -> str:
 
 def edition_key(book: Book) -> int:
     """Returns a hash that the editions of a work share in this process, or zero if the book gives too little."""
-    if not (book.title and (authors := author_keys(book.authors)) and (title := work_title(book.title))):
+    if not (book.title and (authors := author_keys(book.authors))):
         return 0
+    # A cataloguer puts the author's name after a slash.
+    title, slash, rest = book.title.partition(" / ")
+    title = work_title(
+        title if slash and any(len(word) > 3 and word in authors[0] for word in words(rest)) else book.title
+    )
     # The series already says what a closing `Book 3` does, and another edition may leave it out.
-    return hash((title if book.series_position is None else _BOOK_NUMBER.sub("", title), authors[0]))
+    return hash((title if book.series_position is None else _BOOK_NUMBER.sub("", title), authors[0])) if title else 0
+
+
+def are_other_works(one: Book, other: Book) -> bool:
+    """Returns whether books with one `edition_key` differ after all, by their volumes or their notes in brackets."""
+    notes = _notes(one), _notes(other)
+    return are_other_volumes(one, other) or (all(notes) and notes[0] != notes[1])
 
 
 def are_other_volumes(one: Book, other: Book) -> bool:
-    """Returns whether two books have different places in one series, and so differ even if their titles don't."""
     if one.series_position is None or other.series_position is None:
         return False
     is_one_series = series_key(one.series or "") == series_key(other.series or "")
     return is_one_series and (one.series_position, one.series_end) != (other.series_position, other.series_end)
+
+
+def _notes(book: Book) -> str:
+    """Returns the words in a title's brackets, less any note that names a series, an imprint or a format."""
+    return " ".join(
+        words(" ".join(each for each in _BRACKETS.findall(book.title or "") if not _OF_AN_EDITION.search(each)))
+    )
 
 
 def doubt_about(editions: list[Book]) -> str | None:
@@ -71,7 +97,9 @@ def doubt_about(editions: list[Book]) -> str | None:
             "their series differ",
         ),
         ({book.series_end for book in editions}, "only some are sets"),
-        ({frozenset(_ADAPTATION.findall(title.lower())) for title in titles}, "one may be an adaptation"),
+        (set(map(_notes, editions)) - {""}, "their notes in brackets differ"),
+        (set(map(is_adaptation, editions)), "one may be an adaptation"),
+        ({bool(_FORMAT.search(title)) for title in titles}, "one may be a recording or a board book"),
     ):
         if len(differences) > 1:
             return doubt

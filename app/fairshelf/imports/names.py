@@ -12,7 +12,7 @@ from fairshelf.imports.cells import split_list
 Reading = Literal["one", "two", "probably one", "probably two"]
 
 _COMMA = re.compile(r",(?![^()]*\))")
-_AND = re.compile(r" (?:&|and) (?![^()]*\))")
+_AND = re.compile(r" (?:&|and|with) (?![^()]*\))")
 _ENDING = re.compile(
     r"(?i)(?:jr|sr|ii|iii|iv|ph\.? ?d|m\.?d|m\.?a|inc|ltd|llc|sir|dame)\.?|(?:(?:b|d|ca|fl)\. ?)?\d{3,4}\b.*"
 )
@@ -78,7 +78,10 @@ def _comma_parts(text: str) -> list[str]:
 def _reading(before: str, after: str) -> Reading:
     """Says whether the text on both sides of a comma is one inverted name or two people."""
     surname, given = (_NOTES.sub("", part.partition(",")[0]).split() or [part] for part in (before, after))
-    if credit_of(before).name != before or credit_of(after).name != after[: len(credit_of(after).name)]:
+    if credit_of(before).name != before or not after.startswith(credit_of(after).name):
+        return "two"
+    # One reading of `Homer, Robert Fagles (Translator)` would leave the book with no author.
+    if credit_of(after).role != "author" and len(given) > 1 and not _INITIALS.fullmatch(given[-1]):
         return "two"
     if len(surname) > 1 and "." in surname[0] and surname[0].lower() not in _PARTICLES:
         return "two"

@@ -23,6 +23,7 @@ from fairshelf_model.recommender.request import NO_BOOKS, Candidates, Request
 from fairshelf_model.top_k import sorted_top_k, top_k
 from fairshelf_model.trending import NO_READS, RecentReads
 
+_SHARE_OF_ALL_TIME = np.float32(0.5)
 _NO_CANDIDATES = np.zeros(0, np.int32)
 
 
@@ -54,6 +55,7 @@ class Scorer:
             recommender.anonymous_reads, (0, len(recommender.popularity) - len(recommender.anonymous_reads))
         )
         self._log_popularity = np.log1p(recommender.popularity + anonymous)
+        self._blended = NO_READS, self._log_popularity
 
     def recommend(
         self,
@@ -76,7 +78,7 @@ class Scorer:
             candidates = self.candidates(request, shortlist)
             scores = self._ranker_scores(ranker, request, candidates) if ranker else candidates.embedding_scores
         else:
-            popular = self._log_popularity
+            popular = self._popularity(request.recent)
             if favoured is not None:
                 popular = popular + np.float32(constants.favourite_boost) * favoured
             books = top_k(popular, shortlist, allowed)
@@ -130,6 +132,17 @@ class Scorer:
             own = np.concatenate([own, request.disliked.books])
         products = self.recommender.embeddings.compare(request.query, books, own, self.folded)
         return Candidates(books, products[0], products[1:])
+
+    def _popularity(self, recent: RecentReads) -> Floats:
+        """Returns each book's log popularity, in which recent reads count most. It is kept until they change."""
+        if recent is not self._blended[0]:
+            blended, count = (
+                _SHARE_OF_ALL_TIME * self._log_popularity,
+                min(len(recent.scores), len(self._log_popularity)),
+            )
+            blended[:count] += np.log1p(recent.scores[:count])
+            self._blended = recent, blended
+        return self._blended[1]
 
     def _ranker_scores(self, ranker: Ranker, request: Request, candidates: Candidates) -> Floats:
         features, books = self._features(request, candidates), candidates.books

@@ -52,6 +52,7 @@ def validate(model: Recommender, fold: Fold, judges: Ints, curve: list[float]) -
     knn = _of_baseline(peer, fold, cases)
     return RankingReport(
         split="time" if fold.loans else "random",
+        fade_days=model.constants.fade_days,
         readers=len(judges),
         recall=ours[:, 0].mean(),
         ndcg=ours[:, 1].mean(),

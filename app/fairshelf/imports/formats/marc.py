@@ -106,7 +106,7 @@ def _title(record: pymarc.Record) -> str:
 def _credits(record: pymarc.Record) -> list[str]:
     """Returns each person's name with their role in brackets, as a spreadsheet might give it."""
     statements = [part for field in record.get_fields("245") for part in field.get("c", "").split(";")]
-    stated = [credit_of(_trimmed(re.sub(r"(?i)^with an? ", "", part.strip()))) for part in statements]
+    stated = [credit_of(re.sub(r"^(?:with an? )?([a-z]+)(?:,| by) ", r"\1 by ", _trimmed(part))) for part in statements]
     credits = []
     # A name with a title after it is the author of another work.
     for field in (each for each in record.get_fields("100", "700") if each.get("a") and not each.get("t")):
@@ -126,8 +126,8 @@ def _series(record: pymarc.Record) -> list[str]:
     fields = record.get_fields("830", "800") or record.get_fields("490", "440")
     volumes = []
     for name, number in titles + [(field.get("t") or field.get("a"), field.get("v")) for field in fields]:
-        digits = re.search(r"\d+(\.\d+)?(-\d+)?", number or "")
-        position = read_position(digits[0] if digits else _trimmed(number or ""))
+        digits = re.search(r"(\d+(?:\.\d+)?)(?:-\d+)*?(-\d+)?(?![\d-])", number or "")
+        position = read_position(digits[1] + (digits[2] or "") if digits else _trimmed(number or ""))
         volumes += [str(Volume(_trimmed(name), *position or ()))] if name else []
     return volumes
 

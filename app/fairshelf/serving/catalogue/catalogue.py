@@ -2,18 +2,20 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, lru_cache, partial
+from functools import cache, cached_property, lru_cache, partial
 from operator import attrgetter
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fairshelf.common.errors import NotFoundError
 from fairshelf.domain.book_ids import resolve
+from fairshelf.domain.people import author_keys
 from fairshelf.domain.provenance import least_age
 from fairshelf.domain.records import Book, Status
 from fairshelf.domain.series import series_key, volumes_of
-from fairshelf.domain.titles import edition_key, may_be_set
+from fairshelf.domain.titles import are_other_works, edition_key, is_adaptation, may_be_set
 from fairshelf.domain.works import by_work
 from fairshelf.serving.catalogue.inverted_index import Index
 from fairshelf.serving.catalogue.series import Series, openings, series_named
@@ -21,7 +23,6 @@ from fairshelf_model.arrays import Floats, Ints, Mask
 from fairshelf_model.library import Interactions
 
 _MASKS_KEPT = 64
-_SERIES_KEPT = 20_000
 _FACTS = np.dtype(
     [
         ("status", "i1"),
@@ -62,6 +63,16 @@ def _facts_of(book: Book) -> tuple[object, ...]:
         may_be_set(book),
         len(book.description or ""),
     )
+
+
+class Identity(NamedTuple):
+    authors: tuple[str, ...]
+    series: tuple[Series, ...]
+    """The series in which the work is numbered, the main one first."""
+    edition_key: int
+    principal: int
+    """Of this work and its unmerged editions, one that is no adaptation and is numbered, as far as any is."""
+    may_be_set: bool
 
 
 @dataclass(frozen=True)
@@ -215,18 +226,32 @@ class Catalogue:
             openings(self.work_of, *(self.facts[name] for name in ("series", "series_position", "series_end")))
         )
 
-    def series_of(self, work: int) -> list[Series]:
-        """Returns the series in which the work is numbered, the main one first."""
-        found = []
-        for row in self.editions.get(work) or (work,):
-            for volume in volumes_of(self.books[row]):
-                if (series := self._series_named(series_key(volume.series)).get(work)) and series not in found:
-                    found.append(series)
-        return found
+    def identity(self, work: int) -> Identity:
+        """Returns who wrote the work and where it belongs, which is worked out when it is first needed."""
+        if (identity := self._identities.get(work)) is None:
+            identity = self._identities[work] = self._identify(work)
+        return identity
+
+    @cached_property
+    def _identities(self) -> dict[int, Identity]:
+        return {}
+
+    def _identify(self, work: int) -> Identity:
+        editions = [self.books[row] for row in self.editions.get(work) or (work,)]
+        authors = tuple(dict.fromkeys(key for book in editions for key in author_keys(book.authors)))
+        named = (self._series_named(series_key(each.series)) for book in editions for each in volumes_of(book))
+        series = tuple(dict.fromkeys(each[work] for each in named if work in each))
+        book, key, principal = self.books[work], self.edition_keys.item(work), work
+        if key and (not series or is_adaptation(book)):
+            rows = self.index.find("author", author_keys(book.authors)[0])[0]
+            others = (self.books[row] for row in rows[self.edition_keys[rows] == key].tolist())
+            same = [book, *(other for other in others if not are_other_works(book, other))]
+            principal = min(same, key=lambda each: (is_adaptation(each), each.series_position is None)).work
+        return Identity(authors, series, key, principal, bool(self.may_be_set[work]))
 
     @cached_property
     def _series_named(self) -> Callable[[str], dict[int, Series]]:
-        return lru_cache(_SERIES_KEPT)(partial(_series_named, self.index, self.books))
+        return cache(partial(_series_named, self.index, self.books))
 
 
 def _series_named(index: Index, books: list[Book], key: str) -> dict[int, Series]:

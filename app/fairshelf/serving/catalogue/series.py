@@ -13,6 +13,7 @@ from fairshelf.domain.people import author_keys
 from fairshelf.domain.records import Book
 from fairshelf.domain.series import series_key, volumes_of
 from fairshelf.domain.text import fold
+from fairshelf.domain.titles import edition_key
 from fairshelf_model.arrays import Floats, Ints, Mask
 
 _READ_IN_ANY_ORDER = re.compile(r"picture.?book|board.?book|non.?fiction")
@@ -31,6 +32,7 @@ class Place(NamedTuple):
 class Series:
     places: dict[int, Place]
     """The place of each numbered work."""
+    edition_keys: frozenset[int]
     is_ordered: bool
     """Whether a reader should start at the beginning."""
 
@@ -86,7 +88,8 @@ def series_named(key: str, books: Iterable[Book]) -> dict[int, Series]:
         groups[author_keys(book.authors)[:1] if is_shared else ()].append((book, place))
     found: dict[int, Series] = {}
     for group in groups.values():
-        series = Series({book.work: place for book, place in group}, _is_ordered([book for book, _ in group]))
+        keys = frozenset(edition_key(book) for book, _ in group) - {0}
+        series = Series({book.work: place for book, place in group}, keys, _is_ordered([book for book, _ in group]))
         found |= dict.fromkeys(series.places, series)
     return found
 

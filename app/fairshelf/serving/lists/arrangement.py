@@ -1,15 +1,14 @@
 """Chooses a page from a ranking as a librarian would: series in order, authors varied, and no book twice."""
 
 import math
-from collections import Counter
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from fairshelf.domain.people import author_keys
 from fairshelf.domain.titles import is_adaptation
-from fairshelf.serving.catalogue.catalogue import Catalogue
+from fairshelf.serving.catalogue.catalogue import Catalogue, Identity
 from fairshelf.serving.catalogue.series import Series
 from fairshelf.serving.lists.holdings import Holdings
 from fairshelf_model.arrays import Mask
@@ -59,7 +58,7 @@ class Arranger:
         self._fair_share = most_by_author or max(round(size * rules.share_of_author), 1)
         self._page: dict[int, float] = {}
         self._lowest = math.inf
-        self._by_author, self._by_series = Counter[str](), Counter[Series]()
+        self._by_author, self._by_series = defaultdict[str, int](int), defaultdict[Series, int](int)
 
     def fill(self, ordering: Ordering, among: Mask) -> None:
         """Adds the best of `among`, which must all be allowed, until the page is full or they run out."""
@@ -84,18 +83,21 @@ class Arranger:
 
     def _offer(self, work: int, score: float) -> bool:
         """Takes the work, or the volumes that come before it, if the rules allow. Returns whether the page is full."""
-        authors = self._authors(work)
-        if not self._allowed[work] or self._has_had_its_share(authors, self._fair_share):
+        identity = self._catalogue.identity(work)
+        if not self._allowed[work] or self._is_author_full(identity, self._fair_share):
             return False
-        series = self._catalogue.series_of(work)
-        if not (series and self._rules.orders_series):
-            self._take_if_fair(work, score)
-        else:
-            for volume in self._in_order(work, series):
-                self._take_if_fair(volume, score)
+        if identity.principal != work and self._rules.drops_repeats:
+            if self._allowed[identity.principal]:
+                work, identity = identity.principal, self._catalogue.identity(identity.principal)
+            elif self._rules.orders_series:
+                return False
+        for volume in (
+            self._in_order(work, identity.series) if identity.series and self._rules.orders_series else (work,)
+        ):
+            self._take(volume, score, is_strict=True)
         return len(self._page) == self._size
 
-    def _in_order(self, work: int, all_series: list[Series]) -> list[int]:
+    def _in_order(self, work: int, all_series: Sequence[Series]) -> list[int]:
         """Returns the volumes to offer in place of this work, which may include it."""
         begun = [each for each in all_series if self._holdings.progress(each).read]
         if any(self._by_series[each] >= _MOST_OF_A_SERIES for each in all_series if each.is_ordered):
@@ -139,54 +141,52 @@ class Arranger:
             works.sort(key=lambda work: (series.places[work].last, is_adaptation(books[work]), work != proposed))
         return works[:1]
 
-    def _take_if_fair(self, work: int, score: float) -> None:
-        if not (self._rules.drops_repeats and self._holdings.may_overlap(work)):
-            self._take(work, score, self._fair_share)
-
     def _relax(self, waiting: list[tuple[int, float]]) -> None:
         """Takes the waiting works in turn, each after the volumes before it, and those that may be sets last."""
         waiting = [each for each in waiting if self._allowed[each[0]]]
         if self._rules.drops_repeats:
             waiting.sort(key=lambda each: self._is_set(each[0]))
         for work, score in waiting:
-            for series in self._catalogue.series_of(work)[: self._rules.orders_series]:
+            for series in self._catalogue.identity(work).series[: self._rules.orders_series]:
                 for position in series.main_positions if series.is_ordered else ():
                     for volume in (
                         self._volume_at(series, position, work) if position <= series.places[work].first else ()
                     ):
-                        self._take(volume, score, self._most_by_author)
-            self._take(work, score, self._most_by_author)
+                        self._take(volume, score, is_strict=False)
+            self._take(work, score, is_strict=False)
             if len(self._page) == self._size:
                 return
 
     def _is_set(self, work: int) -> bool:
-        return bool(self._catalogue.books[work].series_end) or self._holdings.may_overlap(work)
+        catalogue = self._catalogue
+        return bool(catalogue.books[work].series_end) or self._holdings.may_overlap(work, catalogue.identity(work))
 
-    def _take(self, work: int, score: float, most_by_author: int) -> None:
-        authors, holdings = self._authors(work), self._holdings
-        if len(self._page) == self._size or not self._allowed[work] or self._has_had_its_share(authors, most_by_author):
+    def _take(self, work: int, score: float, is_strict: bool) -> None:
+        identity, holdings, rules = self._catalogue.identity(work), self._holdings, self._rules
+        most = self._fair_share if is_strict else self._most_by_author
+        if len(self._page) == self._size or not self._allowed[work] or self._is_author_full(identity, most):
             return
-        self._allowed[work], series = False, self._catalogue.series_of(work)
-        if self._rules.drops_repeats and holdings.has_edition_of(work):
+        if is_strict and rules.orders_series and holdings.may_overlap(work, identity):
             return
-        if self._rules.orders_series and any(holdings.has_volumes_of(work, each) for each in series):
+        self._allowed[work] = False
+        if rules.drops_repeats and holdings.has_edition_of(work, identity):
             return
+        for series in identity.series if rules.orders_series else ():
+            if holdings.has_volumes_of(work, series):
+                return
         # A volume has the score of the book that it stands in for, and scores never rise down a page.
         self._page[work] = self._lowest = min(score, self._lowest)
-        holdings.add(work, series)
-        for author in authors:
+        holdings.add(work, identity)
+        for author in identity.authors:
             self._by_author[author] += 1
-        for each in series:
-            self._by_series[each] += 1
+        for series in identity.series:
+            self._by_series[series] += 1
 
-    def _authors(self, work: int) -> tuple[str, ...]:
-        catalogue = self._catalogue
-        if work not in catalogue.editions:
-            return author_keys(catalogue.books[work].authors)
-        return tuple({key for book in catalogue.editions_of(work) for key in author_keys(book.authors)})
-
-    def _has_had_its_share(self, authors: tuple[str, ...], most: int) -> bool:
-        return any(self._by_author.get(author, 0) >= most for author in authors)
+    def _is_author_full(self, identity: Identity, most: int) -> bool:
+        for author in identity.authors:  # noqa: SIM110 (a generator would take three times as long)
+            if self._by_author[author] >= most:
+                return True
+        return False
 
     def _narrowed(self, unseen: Mask, ranking: Ranking) -> Mask:
         """Returns the works that another round should rank."""

@@ -101,7 +101,12 @@ def select(view: View, filters: Filters, profile: Profile, history: Interactions
 def _due(catalogue: Catalogue, read: set[int]) -> Mask:
     """Marks the works that stand alone or open a series, and the volume that is due in each series that is begun."""
     due, following = catalogue.openings.copy(), []
-    for series in {series for work in read for series in catalogue.series_of(work)}:
+    for series in {
+        series
+        for work in read
+        if catalogue.books[work].series or work in catalogue.editions
+        for series in catalogue.identity(work).series
+    }:
         covered = series.covered_by(read)
         due[list(series.places)] = False
         if (position := series.due(covered, covered)) is not None:

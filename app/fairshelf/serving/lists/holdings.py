@@ -1,13 +1,16 @@
 """What a reader has already had, in any edition or omnibus, and how far they are in each series."""
 
 from functools import cached_property
+from itertools import filterfalse
 from typing import NamedTuple
 
+import numpy as np
+
 from fairshelf.domain.people import author_keys
-from fairshelf.domain.titles import are_other_volumes, may_contain
-from fairshelf.serving.catalogue.catalogue import Catalogue
+from fairshelf.domain.records import Book
+from fairshelf.domain.titles import are_other_works, is_adaptation, may_contain
+from fairshelf.serving.catalogue.catalogue import Catalogue, Identity
 from fairshelf.serving.catalogue.series import Series
-from fairshelf_model.arrays import Ints
 from fairshelf_model.library import Interactions
 
 _MOST_SETS = 50
@@ -25,27 +28,54 @@ class Holdings:
     """The works that a reader has had, and those that a list has offered them so far."""
 
     def __init__(self, catalogue: Catalogue, history: Interactions, offered: list[int]) -> None:
-        self._catalogue, self._history, self._had = catalogue, history, history.had()
-        self._works, self._progress = {*self._had.tolist(), *offered}, dict[Series, Progress]()
-        self._editions = {catalogue.edition_keys.item(work): work for work in self._works}
+        self._catalogue, self._history, had = catalogue, history, history.had()
+        sets = map(catalogue.books.__getitem__, had[catalogue.may_be_set[had]].tolist()[-_MOST_SETS:])
+        self._sets = list(filterfalse(is_adaptation, sets))
+        self._works, self._progress = {*had.tolist(), *offered}, dict[Series, Progress]()
+        self._edition_keys = set(map(catalogue.edition_keys.item, self._works))
 
-    def add(self, work: int, series: list[Series]) -> None:
+    def add(self, work: int, identity: Identity) -> None:
         self._works.add(work)
-        self._editions[self._catalogue.edition_keys.item(work)] = work
-        for each in series:
-            if each in self._progress:
-                self._progress[each].done.update(each.covered_by((work,)))
+        self._edition_keys.add(identity.edition_key)
+        for series in identity.series:
+            if series in self._progress:
+                self._progress[series].done.update(series.covered_by((work,)))
 
     def progress(self, series: Series) -> Progress:
-        if series not in self._progress:
-            is_new = self._works.isdisjoint(series.places)
-            covered = (set(), set()) if is_new else (series.covered_by(self._read), series.covered_by(self._works))
-            self._progress[series] = Progress(*covered)
-        return self._progress[series]
+        if (progress := self._progress.get(series)) is None:
+            if self._works.isdisjoint(series.places) and self._edition_keys.isdisjoint(series.edition_keys):
+                progress = Progress(set(), set())
+            else:
+                progress = Progress(self._covered(series, self._read), self._covered(series, self._works))
+            self._progress[series] = progress
+        return progress
 
-    def has_edition_of(self, work: int) -> bool:
-        books, key = self._catalogue.books, self._catalogue.edition_keys.item(work)
-        return bool(key) and key in self._editions and not are_other_volumes(books[work], books[self._editions[key]])
+    def has_edition_of(self, work: int, identity: Identity) -> bool:
+        """Returns whether another edition was had or offered. An adaptation does not stand for the book itself."""
+        if not identity.edition_key or identity.edition_key not in self._edition_keys:
+            return False
+        return any(
+            is_adaptation(self._catalogue.books[work]) or not is_adaptation(each)
+            for each in self._editions_of(work, self._works)
+        )
+
+    def _covered(self, series: Series, works: set[int]) -> set[float]:
+        keys, own = self._catalogue.edition_keys, works.intersection(series.places)
+        unnumbered = (self._edition_keys & series.edition_keys) - {keys.item(work) for work in own}
+        if unnumbered:
+            own.update(
+                work for work in series.places if keys.item(work) in unnumbered and self._editions_of(work, works)
+            )
+        return series.covered_by(own)
+
+    def _editions_of(self, work: int, among: set[int]) -> list[Book]:
+        books, keys = self._catalogue.books, self._catalogue.edition_keys
+        rows = np.fromiter(among, np.int32)
+        return [
+            books[row]
+            for row in rows[keys[rows] == keys[work]].tolist()
+            if not are_other_works(books[work], books[row])
+        ]
 
     def has_volumes_of(self, work: int, series: Series) -> bool:
         """Returns whether the work repeats a volume. An omnibus does not, if it has a volume that no other book has."""
@@ -55,31 +85,19 @@ class Holdings:
         held = range(int(first), int(last) + 1)
         return any(first <= each <= last for each in done) and all(each in series.works_at for each in held)
 
-    def may_overlap(self, work: int) -> bool:
+    def may_overlap(self, work: int, identity: Identity) -> bool:
         """Returns whether the work seems, by its title, to be a set of books that were had, or to be in such a set."""
-        catalogue = self._catalogue
-        if not (self._sets or catalogue.may_be_set[work]):
+        if not (self._sets or identity.may_be_set):
             return False
-        book, authors = catalogue.books[work], author_keys(catalogue.books[work].authors)
-        if any(
-            may_contain(own, book)
-            for own in map(catalogue.books.__getitem__, self._sets)
-            if set(authors) & set(author_keys(own.authors))
-        ):
-            return True
-        rows = [
-            row
-            for author in authors * bool(catalogue.may_be_set[work])
-            for row in catalogue.index.find("author", author)[0].tolist()
-        ]
-        return any(may_contain(book, catalogue.books[row]) for row in rows if catalogue.books[row].work in self._works)
+        books, index = self._catalogue.books, self._catalogue.index
+        for own in self._sets:
+            if not set(identity.authors).isdisjoint(author_keys(own.authors)) and may_contain(own, books[work]):
+                return True
+        rows = (row for author in identity.authors for row in index.find("author", author)[0].tolist())
+        return identity.may_be_set and any(
+            books[row].work in self._works and may_contain(books[work], books[row]) for row in rows
+        )
 
     @cached_property
     def _read(self) -> set[int]:
         return set(self._history.read().tolist())
-
-    @cached_property
-    def _sets(self) -> list[int]:
-        had: Ints = self._had
-        sets: list[int] = had[self._catalogue.may_be_set[had]][-_MOST_SETS:].tolist()
-        return sets

@@ -11,7 +11,7 @@ from fairshelf_model.arrays import Csr, Floats, Ints, rank_within
 from fairshelf_model.constants import RECOMMENDER
 from fairshelf_model.graph_matrix import link_matrix
 from fairshelf_model.library import KnowledgeGraph
-from fairshelf_model.recommender.candidates.co_occurrence import SHARE, count_co_occurrence
+from fairshelf_model.recommender.candidates.co_occurrence import ONE_STEP, SHARE, count_co_occurrence
 from fairshelf_model.recommender.candidates.sparse_sums import row_sums, strongest_links
 from fairshelf_model.recommender.feedback import WeightedHistory
 from fairshelf_model.recommender.interaction_matrix import InteractionMatrix
@@ -57,7 +57,7 @@ class PathTables:
 
         A link counts only if its `co_read_share` reaches that book's entry in `least_shares`.
         """
-        return strongest_links(own, least_shares, books, self.co_read, SHARE, self.scratch.places)
+        return strongest_links(own, least_shares, books, self.co_read, SHARE, ONE_STEP, self.scratch.places)
 
 
 def build_paths(matrix: InteractionMatrix, graph: KnowledgeGraph) -> PathTables:

@@ -89,10 +89,11 @@ def link_sums(seeds: Ints, weights: Floats, books: Ints, links: Csr, withheld: M
 
 
 @kernel()
-def strongest_links(own: Ints, floors: Floats, books: Ints, links: Csr, channel: int, places: Ints) -> Ints:
+def strongest_links(own: Ints, floors: Floats, books: Ints, links: Csr, channel: int, rival: int, places: Ints) -> Ints:
     """Returns the book in `own` with the strongest link, in the first channel, to each of `books`, or -1.
 
-    A link counts only if its value in `channel` reaches that book's entry in `floors`.
+    A link counts only if its value in `channel` reaches that book's entry in `floors`, and its strength is at
+    least its value in the `rival` channel.
     """
     sources, strengths = np.full(len(books), -1), np.zeros(len(books))
     for place, book in enumerate(books):
@@ -100,7 +101,8 @@ def strongest_links(own: Ints, floors: Floats, books: Ints, links: Csr, channel:
     for source, floor in zip(own, floors):  # noqa: B905
         for link in range(links.offsets[source], links.offsets[source + 1]):
             place, strength = places[links.columns[link]] - 1, links.values[link, 0]
-            if place >= 0 and links.values[link, channel] >= floor and strength > strengths[place]:
+            counts = links.values[link, channel] >= floor and strength >= links.values[link, rival]
+            if place >= 0 and counts and strength > strengths[place]:
                 sources[place], strengths[place] = source, strength
     for book in books:
         places[book] = 0

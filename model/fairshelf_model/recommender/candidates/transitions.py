@@ -56,7 +56,7 @@ def read_after(model: Recommender, own: Ints, books: Ints, least_readers: float)
         return np.full(len(books), -1)
     own = own[own < len(model.embeddings.vectors)]
     floors = np.full(len(own), least_readers, np.float32)
-    return strongest_links(own, floors, books, links_of(model), READERS_AFTER, model.paths.scratch.places)
+    return strongest_links(own, floors, books, links_of(model), READERS_AFTER, BEFORE, model.paths.scratch.places)
 
 
 def _retrieve(request: Request, found: Ints, count: int) -> Ints:
