@@ -17,8 +17,8 @@ from fairshelf_model.arrays import Floats, Ints, Mask
 from fairshelf_model.recommender.scorer import Ranking
 from fairshelf_model.top_k import sorted_top_k, top_k
 
-_LEAST_WEIGHT, _WEIGHT_BY_SPREAD = 3.0, 1.5
-"""What a book gains for being wholly like the other: in log odds, and in spreads of the model's top scores."""
+_WEIGHT_OF_LIKENESS = np.float32(6)
+"""What a book gains, in the ranker's log odds, for being wholly like the other."""
 _CLOSEST = 150
 _CANDIDATES = 64
 _LIKENESS_OF_AUTHOR, _LIKENESS_OF_SERIES = 0.6, 1.5
@@ -39,9 +39,7 @@ def by_likeness(catalogue: Catalogue, work: int, ordering: Ordering) -> Ordering
         rankings = [ordering(among, max(count, _CANDIDATES)) for among in (allowed, alike)]
         books, firsts = np.unique(np.concatenate([each.books for each in rankings]), return_index=True)
         scores = np.concatenate([each.scores for each in rankings])[firsts]
-        usual = rankings[0].scores[2:_CANDIDATES]
-        weight = np.float32(max(_LEAST_WEIGHT, _WEIGHT_BY_SPREAD * (usual[0] - usual[-1]) if len(usual) else 0))
-        return Ranking(*sorted_top_k(books, scores + weight * likeness[books], count))
+        return Ranking(*sorted_top_k(books, scores + _WEIGHT_OF_LIKENESS * likeness[books], count))
 
     return rank
 
