@@ -87,8 +87,9 @@ def facets(service: Served, access: Granted, query: Annotated[FacetOptions, Quer
 
 
 async def _recommendations(listing: Listing, user_id: str | None) -> Response:
-    await take_turns()
-    listing.ranking()
+    for step in (listing.rank, listing.arrange):
+        await take_turns()
+        step()
     await take_turns()
     answer = lists.as_recommendations(listing, user_id)
     _sources(answer["source"]).inc()

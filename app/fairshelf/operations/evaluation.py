@@ -89,7 +89,7 @@ def evaluate(database: Database, plan: Plan, progress: Progress) -> Evaluation:
                 lists.recommend(
                     view, None, Reader(question.reader, question.history), ListOptions(n=count, arrange=False)
                 )
-                .ranking()
+                .rank()
                 .books
             )
 

@@ -1,5 +1,6 @@
 """The catalogue in memory. An edition's row is its key in the store, and a work's row is that of its lead edition."""
 
+import weakref
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, lru_cache, partial
@@ -73,6 +74,8 @@ class Identity(NamedTuple):
     principal: int
     """Of this work and its unmerged editions, one that is no adaptation and is numbered, as far as any is."""
     may_be_set: bool
+    start: int
+    """The work that a newcomer should have for it: itself, or the opening of its series. -1 if that isn't plain."""
 
 
 @dataclass(frozen=True)
@@ -226,15 +229,11 @@ class Catalogue:
             openings(self.work_of, *(self.facts[name] for name in ("series", "series_position", "series_end")))
         )
 
-    def identity(self, work: int) -> Identity:
-        """Returns who wrote the work and where it belongs, which is worked out when it is first needed."""
-        if (identity := self._identities.get(work)) is None:
-            identity = self._identities[work] = self._identify(work)
-        return identity
-
     @cached_property
-    def _identities(self) -> dict[int, Identity]:
-        return {}
+    def identity(self) -> Callable[[int], Identity]:
+        """A cached function from a work to who wrote it and where it belongs."""
+        # A weak reference lets an old catalogue be freed as soon as it is replaced.
+        return cache(partial(Catalogue._identify, weakref.proxy(self)))
 
     def _identify(self, work: int) -> Identity:
         editions = [self.books[row] for row in self.editions.get(work) or (work,)]
@@ -247,7 +246,9 @@ class Catalogue:
             others = (self.books[row] for row in rows[self.edition_keys[rows] == key].tolist())
             same = [book, *(other for other in others if not are_other_works(book, other))]
             principal = min(same, key=lambda each: (is_adaptation(each), each.series_position is None)).work
-        return Identity(authors, series, key, principal, bool(self.may_be_set[work]))
+        is_set, starts = bool(self.may_be_set[work]), {each.start_for(work) for each in series} or {work}
+        is_plain = principal == work and not is_set and len(starts) == 1
+        return Identity(authors, series, key, principal, is_set, starts.pop() if is_plain else -1)
 
     @cached_property
     def _series_named(self) -> Callable[[str], dict[int, Series]]:

@@ -49,6 +49,18 @@ class Series:
         """The positions in order, less prequels and stories between volumes, which a reader may pass over."""
         return [each for each in self.works_at if each >= 1 and not each % 1] or list(self.works_at)
 
+    @cached_property
+    def has_start(self) -> bool:
+        """Whether the series should be read in order, and the catalogue has its opening."""
+        return self.is_ordered and self.main_positions[0] <= 1
+
+    def start_for(self, work: int) -> int:
+        """Returns the work that a newcomer should have in place of this one, or -1 if there are several openings."""
+        if not self.has_start:
+            return work
+        opening, *others = self.works_at[self.main_positions[0]]
+        return -1 if any(self.places[each] == self.places[opening] for each in others) else opening
+
     def covered_by(self, works: Container[int]) -> set[float]:
         """Returns the positions that these works hold."""
         covered = set[float]()

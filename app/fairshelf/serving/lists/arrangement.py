@@ -34,6 +34,11 @@ class Rules(NamedTuple):
 NO_RULES = Rules(False, 1, False)
 
 
+def pool_size(page_size: int) -> int:
+    """Returns how many works to rank at first. It is nearly always enough to fill the page."""
+    return 2 * page_size + _SPARE_CANDIDATES
+
+
 class Arranger:
     """Fills one page. A book that breaks a rule waits, and is used if the page can't be filled without it."""
 
@@ -58,18 +63,20 @@ class Arranger:
         self._fair_share = most_by_author or max(round(size * rules.share_of_author), 1)
         self._page: dict[int, float] = {}
         self._lowest = math.inf
-        self._by_author, self._by_series = defaultdict[str, int](int), defaultdict[Series, int](int)
+        self._counts: dict[str | Series, int] = defaultdict(int)
+        self._spent: set[str | Series] = set()
+        """The authors and series that have had their share of the page."""
 
-    def fill(self, ordering: Ordering, among: Mask) -> None:
-        """Adds the best of `among`, which must all be allowed, until the page is full or they run out."""
+    def fill(self, ordering: Ordering, among: Mask, first: Ranking | None = None) -> None:
+        """Adds the best of `among` until the page is full or they run out. `first` is their ranking, if it is made."""
         unseen, waiting, rounds = among, list[tuple[int, float]](), 0
         while len(self._page) < self._size:
-            ranking = ordering(unseen, (2 * self._size + _SPARE_CANDIDATES) << min(rounds, _ROUNDS_BEFORE_RELAXING))
-            for work, score in zip(ranking.books.tolist(), ranking.scores.tolist(), strict=True):
-                if self._offer(work, score):
-                    return
-                waiting.append((work, score))
-            rounds += 1
+            ranking = first or ordering(unseen, pool_size(self._size) << min(rounds, _ROUNDS_BEFORE_RELAXING))
+            candidates = list(zip(ranking.books.tolist(), ranking.scores.tolist(), strict=True))
+            if self._offer_all(candidates):
+                return
+            waiting += candidates
+            first, rounds = None, rounds + 1
             unseen = self._narrowed(unseen, ranking)
             has_more = len(ranking.books) and unseen.any()
             if not has_more or rounds >= _ROUNDS_BEFORE_RELAXING:
@@ -81,27 +88,47 @@ class Arranger:
     def ranking(self) -> Ranking:
         return Ranking(np.fromiter(self._page, np.int32), np.fromiter(self._page.values(), np.float64))
 
-    def _offer(self, work: int, score: float) -> bool:
-        """Takes the work, or the volumes that come before it, if the rules allow. Returns whether the page is full."""
-        identity = self._catalogue.identity(work)
-        if not self._allowed[work] or self._is_author_full(identity, self._fair_share):
-            return False
+    def _offer_all(self, candidates: list[tuple[int, float]]) -> bool:
+        """Takes each work, or the volumes that come before it, if the rules allow. Returns whether the page is full."""
+        identify, is_unrelated, orders_series = (
+            self._catalogue.identity,
+            self._holdings.is_unrelated,
+            self._rules.orders_series,
+        )
+        for work, score in candidates:
+            identity = identify(work)
+            if not (self._spent.isdisjoint(identity.authors) and self._spent.isdisjoint(identity.series)):
+                continue
+            # Most candidates have nothing to do with the reader's books, and are settled at a tenth of the cost.
+            start = identity.start if orders_series else work
+            opening = identity if start in (work, -1) else identify(start)
+            if (
+                start == opening.start != -1
+                and is_unrelated(identity)
+                and (opening is identity or is_unrelated(opening))
+            ):
+                if self._allowed[start] and self._spent.isdisjoint(opening.authors):
+                    self._place(start, score, opening, is_begun=False)
+            elif self._allowed[work]:
+                self._offer(work, score, identity)
+            if len(self._page) == self._size:
+                return True
+        return False
+
+    def _offer(self, work: int, score: float, identity: Identity) -> None:
         if identity.principal != work and self._rules.drops_repeats:
             if self._allowed[identity.principal]:
                 work, identity = identity.principal, self._catalogue.identity(identity.principal)
             elif self._rules.orders_series:
-                return False
+                return
         for volume in (
             self._in_order(work, identity.series) if identity.series and self._rules.orders_series else (work,)
         ):
             self._take(volume, score, is_strict=True)
-        return len(self._page) == self._size
 
     def _in_order(self, work: int, all_series: Sequence[Series]) -> list[int]:
         """Returns the volumes to offer in place of this work, which may include it."""
         begun = [each for each in all_series if self._holdings.progress(each).read]
-        if any(self._by_series[each] >= _MOST_OF_A_SERIES for each in all_series if each.is_ordered):
-            return []
         # A book that opens one of its series, as a sub-series does, is a fair place to start.
         opened = (each for each in all_series if each.places[work].first == each.main_positions[0])
         series = begun[0] if begun else next(opened, all_series[0])
@@ -110,12 +137,12 @@ class Arranger:
             series.places[work].first,
             series.main_positions[0],
         )
-        if not series.is_ordered or not (read or opening <= 1):
+        if not (series.is_ordered if read else series.has_start):
             return [work]
         if not read:
             return [] if opening in done else self._volume_at(series, opening, work)
         due, wanted = series.due(read, done), self._start_of_gap(series, position, done)
-        if self._by_series[series] or due is None:
+        if self._counts[series] or due is None:
             positions = [wanted]
         elif wanted == due:
             positions = [due, position] if self._start_of_gap(series, position, done | {due}) == position else [due]
@@ -163,36 +190,43 @@ class Arranger:
 
     def _take(self, work: int, score: float, is_strict: bool) -> None:
         identity, holdings, rules = self._catalogue.identity(work), self._holdings, self._rules
-        most = self._fair_share if is_strict else self._most_by_author
-        if len(self._page) == self._size or not self._allowed[work] or self._is_author_full(identity, most):
+        if len(self._page) == self._size or not self._allowed[work]:
             return
-        if is_strict and rules.orders_series and holdings.may_overlap(work, identity):
+        if is_strict:
+            if not self._spent.isdisjoint(identity.authors) or (
+                rules.orders_series and holdings.may_overlap(work, identity)
+            ):
+                return
+        elif any(self._counts[author] >= self._most_by_author for author in identity.authors):
             return
-        self._allowed[work] = False
+        self._allowed[work], is_begun = False, False
         if rules.drops_repeats and holdings.has_edition_of(work, identity):
             return
         for series in identity.series if rules.orders_series else ():
             if holdings.has_volumes_of(work, series):
                 return
+            is_begun |= bool(holdings.progress(series).read)
+        self._place(work, score, identity, is_begun)
+
+    def _place(self, work: int, score: float, identity: Identity, is_begun: bool) -> None:
+        self._allowed[work], counts = False, self._counts
         # A volume has the score of the book that it stands in for, and scores never rise down a page.
         self._page[work] = self._lowest = min(score, self._lowest)
-        holdings.add(work, identity)
+        self._holdings.add(work, identity)
         for author in identity.authors:
-            self._by_author[author] += 1
-        for series in identity.series:
-            self._by_series[series] += 1
-
-    def _is_author_full(self, identity: Identity, most: int) -> bool:
-        for author in identity.authors:  # noqa: SIM110 (a generator would take three times as long)
-            if self._by_author[author] >= most:
-                return True
-        return False
+            counts[author] += 1
+            if counts[author] >= self._fair_share:
+                self._spent.add(author)
+        for series in identity.series if self._rules.orders_series else ():
+            counts[series] += 1
+            if series.is_ordered and counts[series] >= (_MOST_OF_A_SERIES if is_begun or not series.has_start else 1):
+                self._spent.add(series)
 
     def _narrowed(self, unseen: Mask, ranking: Ranking) -> Mask:
         """Returns the works that another round should rank."""
         unseen = unseen & self._allowed
         unseen[ranking.books] = False
-        for author, count in self._by_author.items():
-            if count >= self._most_by_author:
+        for author, count in self._counts.items():
+            if isinstance(author, str) and count >= self._most_by_author:
                 unseen[self._catalogue.work_of[self._catalogue.index.find("author", author)[0]]] = False
         return unseen

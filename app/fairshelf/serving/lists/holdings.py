@@ -28,22 +28,32 @@ class Holdings:
     """The works that a reader has had, and those that a list has offered them so far."""
 
     def __init__(self, catalogue: Catalogue, history: Interactions, offered: list[int]) -> None:
-        self._catalogue, self._history, had = catalogue, history, history.had()
-        sets = map(catalogue.books.__getitem__, had[catalogue.may_be_set[had]].tolist()[-_MOST_SETS:])
-        self._sets = list(filterfalse(is_adaptation, sets))
-        self._works, self._progress = {*had.tolist(), *offered}, dict[Series, Progress]()
-        self._edition_keys = set(map(catalogue.edition_keys.item, self._works))
+        self._catalogue, self._history, self._progress = catalogue, history, dict[Series, Progress]()
+        had = history.had().tolist()
+        self._works, self._edition_keys = {*had, *offered}, set(map(catalogue.edition_keys.item, had + offered)) - {0}
+        sets = [catalogue.books[work] for work in filter(catalogue.may_be_set.item, had)]
+        self._sets = sets and list(filterfalse(is_adaptation, sets[-_MOST_SETS:]))
 
     def add(self, work: int, identity: Identity) -> None:
         self._works.add(work)
-        self._edition_keys.add(identity.edition_key)
+        if identity.edition_key:
+            self._edition_keys.add(identity.edition_key)
         for series in identity.series:
             if series in self._progress:
                 self._progress[series].done.update(series.covered_by((work,)))
 
+    def is_unrelated(self, identity: Identity) -> bool:
+        """Returns whether nothing had or offered is an edition of this work, is in its series, or may contain it."""
+        if self._sets or identity.edition_key in self._edition_keys:
+            return False
+        return all(map(self._is_new, identity.series)) if identity.series else True
+
+    def _is_new(self, series: Series) -> bool:
+        return self._works.isdisjoint(series.places) and self._edition_keys.isdisjoint(series.edition_keys)
+
     def progress(self, series: Series) -> Progress:
         if (progress := self._progress.get(series)) is None:
-            if self._works.isdisjoint(series.places) and self._edition_keys.isdisjoint(series.edition_keys):
+            if self._is_new(series):
                 progress = Progress(set(), set())
             else:
                 progress = Progress(self._covered(series, self._read), self._covered(series, self._works))
@@ -52,7 +62,7 @@ class Holdings:
 
     def has_edition_of(self, work: int, identity: Identity) -> bool:
         """Returns whether another edition was had or offered. An adaptation does not stand for the book itself."""
-        if not identity.edition_key or identity.edition_key not in self._edition_keys:
+        if identity.edition_key not in self._edition_keys:
             return False
         return any(
             is_adaptation(self._catalogue.books[work]) or not is_adaptation(each)

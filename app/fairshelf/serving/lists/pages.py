@@ -11,7 +11,7 @@ from typing_extensions import TypedDict
 
 from fairshelf.domain.records import Book
 from fairshelf.serving.lists import cursors
-from fairshelf.serving.lists.arrangement import NO_RULES, Arranger, Ordering, Rules
+from fairshelf.serving.lists.arrangement import NO_RULES, Arranger, Ordering, Rules, pool_size
 from fairshelf.serving.lists.filters import Filters, ListOptions, Selection
 from fairshelf.serving.lists.holdings import Holdings
 from fairshelf.serving.lists.reasons import Reason, reasons_for
@@ -73,7 +73,7 @@ class Query(NamedTuple):
 
 
 class Listing:
-    """One page of a list, made in steps: the constructor filters, `ranking` ranks, and `page` presents."""
+    """One page of a list, made in the steps `rank`, `arrange` and `page`. Each does those before it, if need be."""
 
     def __init__(self, view: View, query: Query, selection: Selection, options: ListOptions) -> None:
         self.view, self.query, self._selection, self._options = view, query, selection, options
@@ -81,32 +81,45 @@ class Listing:
         self._served = cursors.decode(options.cursor, self._context, 4) if options.cursor else b""
         self._offered: list[int] = []
         self._ranking: Ranking | None = None
+        self._chosen: Ranking | None = None
         if self._served:
             rows = np.frombuffer(self._served, "<u4")
             self._offered = view.catalogue.work_of[rows[rows < len(selection.works)]].tolist()
             selection.works[self._offered] = False
 
-    def ranking(self) -> Ranking:
+    def rank(self) -> Ranking:
+        """Returns the model's order, of as many works as the page is chosen from."""
         if self._ranking is None:
-            self._ranking = self._choose()
+            size = self._options.n
+            self._ranking = self.query.ordering(self._among(), pool_size(size) if self._has_rules() else size)
         return self._ranking
 
-    def _choose(self) -> Ranking:
+    def arrange(self) -> Ranking:
+        """Returns the works on the page."""
+        if self._chosen is None:
+            self._chosen = self._arranged() if self._has_rules() else self.rank()
+        return self._chosen
+
+    def _has_rules(self) -> bool:
+        return self._options.arrange or self._options.max_per_author is not None
+
+    def _among(self) -> Mask:
+        return self._selection.works if self.query.preferred is None else self._selection.works & self.query.preferred
+
+    def _arranged(self) -> Ranking:
         catalogue, query, options, allowed = self.view.catalogue, self.query, self._options, self._selection.works
-        if not (options.arrange or options.max_per_author):
-            return query.ordering(allowed, options.n)
         holdings, rules = (
             Holdings(catalogue, query.history, self._offered),
             query.rules if options.arrange else NO_RULES,
         )
         arranger = Arranger(catalogue, allowed, holdings, rules, options.n, options.max_per_author)
+        arranger.fill(query.ordering, self._among(), self.rank())
         if query.preferred is not None:
-            arranger.fill(query.ordering, allowed & query.preferred)
-        arranger.fill(query.ordering, allowed)
+            arranger.fill(query.ordering, allowed)
         return arranger.ranking()
 
     def page(self) -> Page:
-        view, selection, options, ranking = self.view, self._selection, self._options, self.ranking()
+        view, selection, options, ranking = self.view, self._selection, self._options, self.arrange()
         allowed, shown = selection.works, view.catalogue.name(ranking.books, selection.editions)
         allowed[ranking.books] = False
         items = _items(view, ranking, shown)
