@@ -156,3 +156,9 @@ def test_top_lists_years_and_facets(client):
     assert (facets["tags"], facets["languages"][-1]) == ([{"name": "North", "count": 1}], {"name": "fr", "count": 1})
     for genre in get(client, "/facets", age=4, n=3)["genres"]:
         assert genre["count"] == len(ids(get(client, "/books", age=4, genre=genre["name"], n=100)))
+
+
+def test_an_omnibus_of_books_that_were_only_offered_comes_last_and_is_not_lost():
+    page = arranged(SHELF, ["box"], size=100)
+    assert (page[0], "box" in page[-3:]) == ("f1", True)
+    assert "box" not in arranged(SHELF, ["box"], read=["f2"], size=100)

@@ -24,6 +24,7 @@ from fairshelf_model.arrays import Floats, Ints, Mask
 from fairshelf_model.library import Interactions
 
 _MASKS_KEPT = 64
+_IDENTITIES_KEPT = 200_000
 _FACTS = np.dtype(
     [
         ("status", "i1"),
@@ -233,7 +234,7 @@ class Catalogue:
     def identity(self) -> Callable[[int], Identity]:
         """A cached function from a work to who wrote it and where it belongs."""
         # A weak reference lets an old catalogue be freed as soon as it is replaced.
-        return cache(partial(Catalogue._identify, weakref.proxy(self)))
+        return lru_cache(_IDENTITIES_KEPT)(partial(Catalogue._identify, weakref.proxy(self)))
 
     def _identify(self, work: int) -> Identity:
         editions = [self.books[row] for row in self.editions.get(work) or (work,)]

@@ -1,16 +1,17 @@
 """Chooses a page from a ranking as a librarian would: series in order, authors varied, and no book twice."""
 
 import math
+from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from fairshelf.domain.titles import is_adaptation
 from fairshelf.serving.catalogue.catalogue import Catalogue, Identity
 from fairshelf.serving.catalogue.series import Series
 from fairshelf.serving.lists.holdings import Holdings
+from fairshelf.serving.lists.series_order import positions_to_offer, series_to_follow, volume_at
 from fairshelf_model.arrays import Mask
 from fairshelf_model.recommender.scorer import Ranking
 
@@ -52,13 +53,8 @@ class Arranger:
         most_by_author: int | None,
     ) -> None:
         """Clears in `allowed` each work that is taken, or that repeats one that the reader has had or been offered."""
-        self._catalogue, self._allowed, self._holdings, self._rules, self._size = (
-            catalogue,
-            allowed,
-            holdings,
-            rules,
-            size,
-        )
+        self._catalogue, self._allowed, self._holdings = catalogue, allowed, holdings
+        self._rules, self._size = rules, size
         self._most_by_author = most_by_author or size
         self._fair_share = most_by_author or max(round(size * rules.share_of_author), 1)
         self._page: dict[int, float] = {}
@@ -90,17 +86,13 @@ class Arranger:
 
     def _offer_all(self, candidates: list[tuple[int, float]]) -> bool:
         """Takes each work, or the volumes that come before it, if the rules allow. Returns whether the page is full."""
-        identify, is_unrelated, orders_series = (
-            self._catalogue.identity,
-            self._holdings.is_unrelated,
-            self._rules.orders_series,
-        )
+        identify, is_unrelated = self._catalogue.identity, self._holdings.is_unrelated
         for work, score in candidates:
             identity = identify(work)
             if not (self._spent.isdisjoint(identity.authors) and self._spent.isdisjoint(identity.series)):
                 continue
-            # Most candidates have nothing to do with the reader's books, and are settled at a tenth of the cost.
-            start = identity.start if orders_series else work
+            # Most candidates have nothing to do with the reader's books, and are settled by this shorter path.
+            start = identity.start if self._rules.orders_series else work
             opening = identity if start in (work, -1) else identify(start)
             if (
                 start == opening.start != -1
@@ -121,52 +113,13 @@ class Arranger:
                 work, identity = identity.principal, self._catalogue.identity(identity.principal)
             elif self._rules.orders_series:
                 return
-        for volume in (
-            self._in_order(work, identity.series) if identity.series and self._rules.orders_series else (work,)
-        ):
-            self._take(volume, score, is_strict=True)
-
-    def _in_order(self, work: int, all_series: Sequence[Series]) -> list[int]:
-        """Returns the volumes to offer in place of this work, which may include it."""
-        begun = [each for each in all_series if self._holdings.progress(each).read]
-        # A book that opens one of its series, as a sub-series does, is a fair place to start.
-        opened = (each for each in all_series if each.places[work].first == each.main_positions[0])
-        series = begun[0] if begun else next(opened, all_series[0])
-        (read, done), position, opening = (
-            self._holdings.progress(series),
-            series.places[work].first,
-            series.main_positions[0],
-        )
-        if not (series.is_ordered if read else series.has_start):
-            return [work]
-        if not read:
-            return [] if opening in done else self._volume_at(series, opening, work)
-        due, wanted = series.due(read, done), self._start_of_gap(series, position, done)
-        if self._counts[series] or due is None:
-            positions = [wanted]
-        elif wanted == due:
-            positions = [due, position] if self._start_of_gap(series, position, done | {due}) == position else [due]
+        if identity.series and self._rules.orders_series:
+            series = series_to_follow(work, identity.series, self._holdings)
+            progress, is_on_page = self._holdings.progress(series), self._counts[series] > 0
+            positions = positions_to_offer(series, series.places[work].first, progress, is_on_page)
+            self._take_volumes(series, positions, work, score, is_strict=True)
         else:
-            positions = [due, wanted]
-        return [volume for each in positions if each is not None for volume in self._volume_at(series, each, work)]
-
-    def _start_of_gap(self, series: Series, position: float, done: set[float]) -> float | None:
-        """Returns the first position in the run of missing volumes that leads to this one."""
-        if position in done:
-            return next((each for each in series.main_positions if each > position and each not in done), None)
-        for earlier in reversed([each for each in series.main_positions if each < position]):
-            if earlier in done:
-                break
-            position = earlier
-        return position
-
-    def _volume_at(self, series: Series, position: float, proposed: int) -> list[int]:
-        """Returns an allowed work that starts there, if any does: the plainest, or else the one that was proposed."""
-        books = self._catalogue.books
-        works = [work for work in series.works_at[position] if self._allowed[work]]
-        if len(works) > 1:
-            works.sort(key=lambda work: (series.places[work].last, is_adaptation(books[work]), work != proposed))
-        return works[:1]
+            self._take(work, score, is_strict=True)
 
     def _relax(self, waiting: list[tuple[int, float]]) -> None:
         """Takes the waiting works in turn, each after the volumes before it, and those that may be sets last."""
@@ -174,39 +127,44 @@ class Arranger:
         if self._rules.drops_repeats:
             waiting.sort(key=lambda each: self._is_set(each[0]))
         for work, score in waiting:
-            for series in self._catalogue.identity(work).series[: self._rules.orders_series]:
-                for position in series.main_positions if series.is_ordered else ():
-                    for volume in (
-                        self._volume_at(series, position, work) if position <= series.places[work].first else ()
-                    ):
-                        self._take(volume, score, is_strict=False)
+            identity = self._catalogue.identity(work)
+            if len(self._page) == self._size or self._is_at_limit(identity):
+                continue
+            if self._rules.orders_series and identity.series and (series := identity.series[0]).is_ordered:
+                earlier = series.main_positions[: bisect_right(series.main_positions, series.places[work].first)]
+                self._take_volumes(series, earlier, work, score, is_strict=False)
             self._take(work, score, is_strict=False)
-            if len(self._page) == self._size:
-                return
+
+    def _take_volumes(
+        self, series: Series, positions: list[float], proposed: int, score: float, is_strict: bool
+    ) -> None:
+        for position in positions:
+            if (volume := volume_at(series, position, proposed, self._catalogue.books, self._allowed)) is not None:
+                self._take(volume, score, is_strict)
+
+    def _is_at_limit(self, identity: Identity) -> bool:
+        return any(self._counts[author] >= self._most_by_author for author in identity.authors)
 
     def _is_set(self, work: int) -> bool:
         catalogue = self._catalogue
         return bool(catalogue.books[work].series_end) or self._holdings.may_overlap(work, catalogue.identity(work))
 
     def _take(self, work: int, score: float, is_strict: bool) -> None:
+        """Places the work, unless it must wait or is a repeat. Only a repeat is dropped for good."""
         identity, holdings, rules = self._catalogue.identity(work), self._holdings, self._rules
-        if len(self._page) == self._size or not self._allowed[work]:
+        if len(self._page) == self._size or not self._allowed[work] or self._is_at_limit(identity):
             return
-        if is_strict:
-            if not self._spent.isdisjoint(identity.authors) or (
-                rules.orders_series and holdings.may_overlap(work, identity)
-            ):
-                return
-        elif any(self._counts[author] >= self._most_by_author for author in identity.authors):
+        all_series = identity.series if rules.orders_series else ()
+        if is_strict and (
+            not self._spent.isdisjoint(identity.authors)
+            or (rules.orders_series and holdings.may_overlap(work, identity))
+        ):
             return
-        self._allowed[work], is_begun = False, False
-        if rules.drops_repeats and holdings.has_edition_of(work, identity):
-            return
-        for series in identity.series if rules.orders_series else ():
-            if holdings.has_volumes_of(work, series):
-                return
-            is_begun |= bool(holdings.progress(series).read)
-        self._place(work, score, identity, is_begun)
+        is_edition = rules.drops_repeats and holdings.has_edition_of(work, identity)
+        if is_edition or any(holdings.has_volumes_of(work, series) for series in all_series):
+            self._allowed[work] = False
+        elif not (is_strict and any(holdings.offered_volumes_of(work, series) for series in all_series)):
+            self._place(work, score, identity, any(holdings.progress(series).read for series in all_series))
 
     def _place(self, work: int, score: float, identity: Identity, is_begun: bool) -> None:
         self._allowed[work], counts = False, self._counts

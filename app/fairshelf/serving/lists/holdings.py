@@ -20,8 +20,10 @@ class Progress(NamedTuple):
     """A reader's positions in one series."""
 
     read: set[float]
+    had: set[float]
+    """Those read, wanted or dismissed."""
     done: set[float]
-    """Those read, wanted or dismissed, and those that this list has already offered."""
+    """Those had, and those that this list has already offered."""
 
 
 class Holdings:
@@ -30,7 +32,8 @@ class Holdings:
     def __init__(self, catalogue: Catalogue, history: Interactions, offered: list[int]) -> None:
         self._catalogue, self._history, self._progress = catalogue, history, dict[Series, Progress]()
         had = history.had().tolist()
-        self._works, self._edition_keys = {*had, *offered}, set(map(catalogue.edition_keys.item, had + offered)) - {0}
+        self._had, self._works = set(had), {*had, *offered}
+        self._edition_keys = set(map(catalogue.edition_keys.item, self._works)) - {0}
         sets = [catalogue.books[work] for work in filter(catalogue.may_be_set.item, had)]
         self._sets = sets and list(filterfalse(is_adaptation, sets[-_MOST_SETS:]))
 
@@ -54,9 +57,9 @@ class Holdings:
     def progress(self, series: Series) -> Progress:
         if (progress := self._progress.get(series)) is None:
             if self._is_new(series):
-                progress = Progress(set(), set())
+                progress = Progress(set(), set(), set())
             else:
-                progress = Progress(self._covered(series, self._read), self._covered(series, self._works))
+                progress = Progress(*(self._covered(series, each) for each in (self._read, self._had, self._works)))
             self._progress[series] = progress
         return progress
 
@@ -89,11 +92,15 @@ class Holdings:
 
     def has_volumes_of(self, work: int, series: Series) -> bool:
         """Returns whether the work repeats a volume. An omnibus does not, if it has a volume that no other book has."""
-        done, (first, last) = self.progress(series).done, series.places[work]
-        if first == last or not done:
-            return first in done
-        held = range(int(first), int(last) + 1)
-        return any(first <= each <= last for each in done) and all(each in series.works_at for each in held)
+        progress, (first, last) = self.progress(series), series.places[work]
+        if first == last:
+            return first in progress.done
+        is_spare = all(each in series.works_at for each in range(int(first), int(last) + 1))
+        return is_spare and any(first <= each <= last for each in progress.had)
+
+    def offered_volumes_of(self, work: int, series: Series) -> bool:
+        progress, (first, last) = self.progress(series), series.places[work]
+        return any(first <= each <= last for each in progress.done - progress.had)
 
     def may_overlap(self, work: int, identity: Identity) -> bool:
         """Returns whether the work seems, by its title, to be a set of books that were had, or to be in such a set."""
