@@ -72,6 +72,9 @@ def calls(library, client):
     yield call("DELETE", "/books/{book_id}")
     yield call("PUT", "/books", many)
     yield call("PATCH", "/books", [each | {"year": 2020} for each in many])
+    client.patch("/books", json=[each | {"title": "Twin", "authors": ["A. Twin"]} for each in many[:2]])
+    yield call("POST", "/admin/duplicates/merge")
+    yield call("POST", "/admin/duplicates/undo")
     yield call("DELETE", "/books", query="?" + "&".join(f"book_id={each['book_id']}" for each in many))
     for route, body in (("/admin/retrain", None), ("/admin/imports/{kind}", "book_id\nnever-imported")):
         yield call("POST", route, body, kind="books")

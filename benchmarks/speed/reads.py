@@ -22,6 +22,7 @@ _MOST_SECONDS_OF_RETRAINING = 150
 def requests(library):
     """Paths, some with a body."""
     return {
+        "Not arranged": f"{PLAIN}?arrange=false",
         "With a genre and a least rating": f"{PLAIN}?genre=fantasy&min_rating=3.8",
         "For a child": f"{PLAIN}?age=9&allow_unknown_age={str(library.is_goodbooks).lower()}",
         "Next in series, one an author": f"{PLAIN}?next_in_series=true&max_per_author=1",
@@ -31,6 +32,7 @@ def requests(library):
         "Similar books": "/books/BOOK/similar",
         "Top books": "/books/top",
         "Search": "/books?q=mystery",
+        "Facets": "/facets",
         "Debiased rating": "/books/BOOK/debiased-rating",
         "Ten debiased ratings": "/debiased-ratings?" + "&".join(["book_id=BOOK"] * 10),
         "Reader bias": "/users/READER/bias",

@@ -177,3 +177,18 @@ def test_a_folded_in_book_gets_the_words_of_a_trained_one_with_its_text():
 
     for book, like in ((3, 9), (400, 9), (4, 4)):
         np.testing.assert_allclose(vector(grown, book), vector(table, like), rtol=1e-5)
+
+
+def test_a_library_with_fads_follows_a_new_one_with_no_retraining(dated):
+    random, everything = np.random.default_rng(1), dated.interactions
+    fads = ((everything.times - YEAR_1995) // (20 * DAY) * 25).astype(np.int32)
+    faddish = replace(everything, books=np.where(random.random(len(fads)) < 0.25, fads, everything.books))
+    library = replace(dated, interactions=faddish[np.sort(np.unique(faddish.pairs(), return_index=True)[1])])
+    model = train(library, configure("default", {"recommender": {"max_rounds": 3}}), lambda *_: None)
+    trending, today = LiveTrending(model.trending, YEAR_2027), YEAR_1995 + 301 * DAY
+    index = ExactRetriever(model.recommender.embeddings.vectors)
+    scorer = FoldIn.as_trained(model.recommender, model.config.recommender.network, index, trending).scorer()
+    history = WeightedHistory(np.array([5], np.int32), np.ones(1, np.float32), None, np.array([today]))
+    assert 390 not in scorer.recommend(history, np.ones(400, bool), 10).books
+    trending.recount(np.arange(60), reads(range(60), [390] * 60, [today] * 60), 400)
+    assert 390 in scorer.recommend(history, np.ones(400, bool), 10).books

@@ -26,7 +26,8 @@ def test_its_figures_are_those_of_the_lists_that_http_serves(plain, halves, writ
     plain.run("train")
     client, discounts = connect(plain), 1 / np.log2(np.arange(2, 22))
     served = [
-        (recommended(client, user, n=20), books) for user, books in halves.group_by("user_id").agg("book_id").rows()
+        (recommended(client, user, n=20, arrange=False), books)
+        for user, books in halves.group_by("user_id").agg("book_id").rows()
     ]
     ndcg = np.mean([np.isin(offered, books) @ discounts / discounts[: len(books)].sum() for offered, books in served])
     ours = result["methods"]["fairshelf"]

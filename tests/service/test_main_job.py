@@ -63,6 +63,9 @@ def test_book_crossing_beats_its_peers_through_http(plain, shared):
     wanted = pl.read_csv(folder / "test.csv.gz", infer_schema=False).group_by("user_id").agg("book_id")
     with plain.serve() as client:
         recall = np.mean(
-            [len(set(recommended(client, user, n=20)) & set(books)) / len(books) for user, books in wanted.rows()]
+            [
+                len(set(recommended(client, user, n=20, arrange=False)) & set(books)) / len(books)
+                for user, books in wanted.rows()
+            ]
         )
     assert 0.185 < recall < 0.23
