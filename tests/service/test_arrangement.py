@@ -148,7 +148,9 @@ def test_top_lists_years_and_facets(client):
     client.put("/books/reprint", json={"title": "Reprint", "year": 1850, "genres": ["sea-tales"]})
     for number in range(6):
         post(client, f"reader-{number}", "hit", rating=5)
-    assert min(item["rating_count"] for item in get(client, "/books/top")["items"]) >= 20
+    best = get(client, "/books/top")["items"]
+    assert min(item["rating_count"] for item in best) >= 20
+    assert best == sorted(best, key=lambda item: -item["debiased_rating"])
     assert ids(get(client, "/books/top", by="newest"))[0] == "hit"
     assert {item["year"] for item in get(client, "/books", min_year=1850, max_year=1865)["items"]} >= {1850, 1865}
     facets = get(client, "/facets", n=1000)

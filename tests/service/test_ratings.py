@@ -102,7 +102,9 @@ def test_one_five_star_vote_cannot_lead_the_top_list(client):
     post(client, "reader-1", "new", rating=5)
     eventually(lambda: get(client, "/books/new/debiased-rating")["rating_count"], 2)
     ratings = [
-        item["debiased_rating"] for item in get(client, "/books/top", n=100)["items"] if item["book_id"] != "new"
+        item["debiased_rating"]
+        for item in get(client, "/books/top", n=100, arrange=False)["items"]
+        if item["book_id"] != "new"
     ]
     assert len(ratings) == 100
     assert ratings == sorted(ratings, reverse=True)

@@ -18,7 +18,7 @@ def test_an_answer_has_the_contracts_shape(client):
 def test_a_new_reader_gets_popular_books_and_then_their_own(client):
     assert get(client, "/recommend/newcomer")["source"] == "popular"
     post(client, "newcomer", *POTTER, rating=5)
-    answer = get(client, "/recommend/newcomer", n=5)
+    answer = get(client, "/recommend/newcomer", n=5, arrange=False)
     assert answer["source"] == "personal"
     assert sum(item["authors"] == ["J. K. Rowling"] for item in answer["items"]) >= 3
     assert not set(POTTER) & set(recommended(client, "newcomer", n=100))

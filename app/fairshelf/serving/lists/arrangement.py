@@ -30,6 +30,8 @@ class Rules(NamedTuple):
     share_of_author: float = 1 / 3
     """The share of a page that one author may take."""
     orders_series: bool = True
+    lends_places: bool = True
+    """Whether the right volume takes the place of a wrong one. Otherwise it must earn a place of its own."""
 
 
 NO_RULES = Rules(False, 1, False)
@@ -99,7 +101,8 @@ class Arranger:
                 and is_unrelated(identity)
                 and (opening is identity or is_unrelated(opening))
             ):
-                if self._allowed[start] and self._spent.isdisjoint(opening.authors):
+                may_stand_in = start == work or (self._rules.lends_places and self._spent.isdisjoint(opening.authors))
+                if may_stand_in and self._allowed[start]:
                     self._place(start, score, opening, is_begun=False)
             elif self._allowed[work]:
                 self._offer(work, score, identity)
@@ -116,7 +119,10 @@ class Arranger:
         if identity.series and self._rules.orders_series:
             series = series_to_follow(work, identity.series, self._holdings)
             progress, is_on_page = self._holdings.progress(series), self._counts[series] > 0
-            positions = positions_to_offer(series, series.places[work].first, progress, is_on_page)
+            own = series.places[work].first
+            positions = positions_to_offer(series, own, progress, is_on_page)
+            if not self._rules.lends_places:
+                positions = [own] if positions[:1] == [own] else []
             self._take_volumes(series, positions, work, score, is_strict=True)
         else:
             self._take(work, score, is_strict=True)

@@ -80,8 +80,8 @@ def top(view: View, order: TopOrder, user_id: str | None, reader: Reader, option
     if (scores := view.top_scores.get((order, view.fewest_ratings))) is None:
         scores = view.top_scores[order, view.fewest_ratings] = _top_scores(view, order)
     history, weighted_history = _histories(view, reader)
-    # The opening of a series is seldom new, so it can't stand in for a new sequel.
-    rules = _FOR_ANYONE._replace(orders_series=order != "newest")
+    # The opening of a series is seldom new, so it can't stand in for a new sequel, nor is it always well rated.
+    rules = _FOR_ANYONE._replace(orders_series=order != "newest", lends_places=order != "rating")
     query = Query(f"top {order} {user_id!r}", history, weighted_history, partial(best_allowed, scores), rules)
     return Listing(view, query, select(view, options, reader.profile, history), options)
 
