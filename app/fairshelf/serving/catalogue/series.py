@@ -61,11 +61,14 @@ class Series:
         opening, *others = self.works_at[self.main_positions[0]]
         return -1 if any(self.places[each] == self.places[opening] for each in others) else opening
 
-    def covered_by(self, works: Container[int]) -> set[float]:
-        """Returns the positions that these works hold."""
+    def covered_by(self, works: Iterable[int]) -> set[float]:
+        """Returns the positions that these works hold, of which each must be in the series."""
         covered = set[float]()
-        for first, last in [place for work, place in self.places.items() if work in works]:
-            covered.update([first] if first == last else (each for each in self.works_at if first <= each <= last))
+        for first, last in map(self.places.__getitem__, works):
+            if first == last:
+                covered.add(first)
+            else:
+                covered.update(each for each in self.works_at if first <= each <= last)
         return covered
 
     def due(self, read: set[float], done: Container[float]) -> float | None:
@@ -74,8 +77,9 @@ class Series:
             return self.main_positions[0]
         earliest = min(read)
         for positions in (self.main_positions, self.works_at):
-            if following := [each for each in positions if each > earliest and each not in done]:
-                return following[0]
+            for position in positions:
+                if position > earliest and position not in done:
+                    return position
         return None
 
 

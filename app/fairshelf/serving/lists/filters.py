@@ -107,7 +107,7 @@ def _due(catalogue: Catalogue, read: set[int]) -> Mask:
         if catalogue.books[work].series or work in catalogue.editions
         for series in catalogue.identity(work).series
     }:
-        covered = series.covered_by(read)
+        covered = series.covered_by(read.intersection(series.places))
         due[list(series.places)] = False
         if (position := series.due(covered, covered)) is not None:
             first, *others = series.works_at[position]

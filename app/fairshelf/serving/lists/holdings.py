@@ -56,11 +56,7 @@ class Holdings:
 
     def progress(self, series: Series) -> Progress:
         if (progress := self._progress.get(series)) is None:
-            if self._is_new(series):
-                progress = Progress(set(), set(), set())
-            else:
-                progress = Progress(*(self._covered(series, each) for each in (self._read, self._had, self._works)))
-            self._progress[series] = progress
+            progress = self._progress[series] = self._progress_in(series)
         return progress
 
     def has_edition_of(self, work: int, identity: Identity) -> bool:
@@ -68,22 +64,27 @@ class Holdings:
         if identity.edition_key not in self._edition_keys:
             return False
         return any(
-            is_adaptation(self._catalogue.books[work]) or not is_adaptation(each)
-            for each in self._editions_of(work, self._works)
+            is_adaptation(self._catalogue.books[work]) or not is_adaptation(each) for each in self._editions_of(work)
         )
 
-    def _covered(self, series: Series, works: set[int]) -> set[float]:
-        keys, own = self._catalogue.edition_keys, works.intersection(series.places)
-        unnumbered = (self._edition_keys & series.edition_keys) - {keys.item(work) for work in own}
-        if unnumbered:
-            own.update(
-                work for work in series.places if keys.item(work) in unnumbered and self._editions_of(work, works)
-            )
-        return series.covered_by(own)
+    def _progress_in(self, series: Series) -> Progress:
+        keys, own = self._catalogue.edition_keys, self._works.intersection(series.places)
+        # Each volume maps to the works by which it was had: itself, or an edition that has no number.
+        had_as = {work: {work} for work in own}
+        if unnumbered := (self._edition_keys & series.edition_keys).difference(map(keys.item, own)):
+            for work in (each for each in series.places if keys.item(each) in unnumbered):
+                had_as[work] = {book.work for book in self._editions_of(work)}
+        if not had_as:
+            return Progress(set(), set(), set())
+        read, had, done = (
+            series.covered_by([work for work, editions in had_as.items() if not among.isdisjoint(editions)])
+            for among in (self._read, self._had, self._works)
+        )
+        return Progress(read, had, done)
 
-    def _editions_of(self, work: int, among: set[int]) -> list[Book]:
+    def _editions_of(self, work: int) -> list[Book]:
         books, keys = self._catalogue.books, self._catalogue.edition_keys
-        rows = np.fromiter(among, np.int32)
+        rows = np.fromiter(self._works, np.int32)
         return [
             books[row]
             for row in rows[keys[rows] == keys[work]].tolist()
