@@ -39,8 +39,8 @@ from fairshelf_model.report import RankingReport
 _ENOUGH_CASES = 5000
 _MOST_MORE_FOLDS = 3
 _EPOCHS_IN_MORE_FOLDS = 15
-_RANKER_EPOCHS, _RANKER_EPOCHS_IN_TIME = 10, 30
-"""Random folds repeat one another's reads, so a ranker overfits them sooner than it does separate periods."""
+_RANKER_EPOCHS, _RANKER_EPOCHS_WITH_REPEATS = 30, 10
+"""Several random folds repeat one another's reads, so a ranker overfits them sooner."""
 _MOST_BOOKS_SIDE_BY_SIDE = 200_000
 """Up to this many books, the last network trains alongside other work.
 
@@ -139,12 +139,12 @@ def train_recommender(
 
 
 def _fit_ranker(lists: list[TrainingLists], is_dated: bool) -> Ranker | None:
+    """Fits the ranker on each fold's lists, or returns None if there are none."""
     if not lists:
         return None
     inputs, gains, present = map(np.concatenate, zip(*lists, strict=True))
-    return fit_ranker(
-        all_features(is_dated), inputs, gains, present, _RANKER_EPOCHS_IN_TIME if is_dated else _RANKER_EPOCHS
-    )
+    epochs = _RANKER_EPOCHS if is_dated or len(lists) == 1 else _RANKER_EPOCHS_WITH_REPEATS
+    return fit_ranker(all_features(is_dated), inputs, gains, present, epochs)
 
 
 def _assemble(
