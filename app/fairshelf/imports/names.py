@@ -25,7 +25,7 @@ _NEARLY_ALL = 10
 class NameSplitter:
     """Reads each cell by its own form. The rest of the column decides only what a cell leaves open."""
 
-    def __init__(self, cells: Iterable[str] = (), bars_only: bool = False) -> None:
+    def __init__(self, cells: Iterable[str], bars_only: bool = False) -> None:
         self._bars_only, self._whole, readings = bars_only, set[str](), Counter[Reading]()
         for parts in () if bars_only else map(_comma_parts, cells):
             reading = _reading(parts[0], parts[1]) if len(parts) > 1 else None

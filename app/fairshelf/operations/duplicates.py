@@ -1,6 +1,5 @@
 """Lists the works that seem to be editions of one another, and merges the sure ones in bulk."""
 
-import struct
 from typing import Annotated
 
 from pydantic import Field
@@ -47,7 +46,7 @@ def page(catalogue: Catalogue, count: int, cursor: str | None) -> GroupPage:
     items: list[Group] = []
     for number, found in likely_duplicates(catalogue, start):
         if len(items) >= count and number > last:
-            return {"items": items, "next_cursor": cursors.encode(struct.pack("<Q", number), _CURSOR)}
+            return {"items": items, "next_cursor": cursors.encode(number.to_bytes(8, "little"), _CURSOR)}
         items.append(_group(found))
         last = number
     return {"items": items, "next_cursor": None}

@@ -88,15 +88,12 @@ class RowReader:
 
     def _series(self, row: dict[str, Any]) -> None:
         """Takes the series from its own cell or else from the title. A number in its own cell wins over both."""
-        named = [each for text in cells.split_list(row.get("series") or "", True) for each in volumes_in_name(text)]
+        named = _volumes_in_cell(row.get("series"))
         in_title = volumes_in_title(row.get("title") or "")
         if named and series_key(named[0].series) not in (series_key(each.series) for each in in_title):
             in_title = []
-        others = [
-            each for text in cells.split_list(row.get("other_series") or "", True) for each in volumes_in_name(text)
-        ]
         by_series: dict[str, Volume] = {}
-        for volume in named + in_title + others:
+        for volume in named + in_title + _volumes_in_cell(row.get("other_series")):
             earlier = by_series.setdefault(series_key(volume.series), volume)
             if earlier.first is None:
                 by_series[series_key(volume.series)] = volume._replace(series=earlier.series)
@@ -152,6 +149,10 @@ class RowReader:
             row["book_id"] = isbns[0] if isbns else None
         else:
             row["book_id"] = derived_id(row["title"], row.get("authors", []))
+
+
+def _volumes_in_cell(cell: str | None) -> list[Volume]:
+    return [volume for text in cells.split_list(cell or "", bars_only=True) for volume in volumes_in_name(text)]
 
 
 def derived_id(title: str, authors: Sequence[str]) -> str:

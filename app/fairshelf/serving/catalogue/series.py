@@ -58,8 +58,13 @@ class Series:
         """Returns the work that a newcomer should have in place of this one, or -1 if there are several openings."""
         if not self.has_start:
             return work
-        opening, *others = self.works_at[self.main_positions[0]]
-        return -1 if any(self.places[each] == self.places[opening] for each in others) else opening
+        opening, *others = self.shortest_at(self.main_positions[0])
+        return -1 if others else opening
+
+    def shortest_at(self, position: float) -> list[int]:
+        """Returns the works that start there and hold the fewest volumes."""
+        works = self.works_at[position]
+        return [work for work in works if self.places[work] == self.places[works[0]]]
 
     def covered_by(self, works: Iterable[int]) -> set[float]:
         """Returns the positions that these works hold, of which each must be in the series."""
@@ -72,9 +77,7 @@ class Series:
         return covered
 
     def due(self, read: set[float], done: Container[float]) -> float | None:
-        """Returns the first position after the earliest one `read` that is not `done`, or else the opening."""
-        if not read:
-            return self.main_positions[0]
+        """Returns the first position after the earliest one `read` that is not `done`, if there is one."""
         earliest = min(read)
         for positions in (self.main_positions, self.works_at):
             for position in positions:

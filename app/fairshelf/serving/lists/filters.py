@@ -110,8 +110,7 @@ def _due(catalogue: Catalogue, read: set[int]) -> Mask:
         covered = series.covered_by(read.intersection(series.places))
         due[list(series.places)] = False
         if (position := series.due(covered, covered)) is not None:
-            first, *others = series.works_at[position]
-            following += [first, *(work for work in others if series.places[work] == series.places[first])]
+            following += series.shortest_at(position)
     due[following] = True
     return due
 
