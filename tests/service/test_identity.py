@@ -210,3 +210,12 @@ def test_sure_editions_merge_in_bulk_and_that_can_be_undone(empty, connect):
     assert client.post("/admin/duplicates/undo").json() == {"editions": 4}
     assert works() == before
     assert "no bulk merge" in refusal(client.post("/admin/duplicates/undo"), 409)
+
+
+def test_a_shelf_finds_an_anonymous_book_and_never_a_different_one_with_its_title(plain, connect):
+    client = connect(plain)
+    books = [("Beowulf", "Anonymous"), ("Walks (Spain)", "Jo Kemp"), ("Salt", "Jo Kemp")]
+    client.put("/books", json=[{"book_id": title, "title": title, "authors": [author]} for title, author in books])
+    rows = ["Beowulf,Anonymous", "Walks (France),Jo Kemp", "Salt (Graphic Novel),Jo Kemp"]
+    client.post("/users/u/shelf", content="Title,Author,Exclusive Shelf\n" + "".join(f"{row},read\n" for row in rows))
+    assert ids(get(client, "/users/u/interactions")) == ids(get(client, "/books", author="anonymous")) == ["Beowulf"]

@@ -80,8 +80,12 @@ def person_key(name: str) -> str:
     ) or fold(name)
 
 
+def credited_keys(authors: Iterable[str]) -> list[str]:
+    """Returns a key for each name that is credited as an author, even one such as `Anonymous`."""
+    return list(map(person_key, authors_and_illustrators(authors)[0]))
+
+
 @lru_cache(2**16)
 def author_keys(authors: tuple[str, ...]) -> tuple[str, ...]:
     """Returns a key for each of a book's authors, leaving out other roles and names such as `Anonymous`."""
-    keys = map(person_key, authors_and_illustrators(authors)[0])
-    return tuple(dict.fromkeys(key for key in keys if key not in _NOBODY))
+    return tuple(dict.fromkeys(key for key in credited_keys(authors) if key not in _NOBODY))

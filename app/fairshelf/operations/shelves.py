@@ -7,11 +7,11 @@ import polars as pl
 
 from fairshelf.common import clock
 from fairshelf.common.clock import UNDATED
-from fairshelf.domain.people import author_keys
+from fairshelf.domain.people import credited_keys
 from fairshelf.domain.provenance import imported
 from fairshelf.domain.records import Book, BookFields
 from fairshelf.domain.text import title_words
-from fairshelf.domain.titles import work_title
+from fairshelf.domain.titles import are_other_works, is_adaptation, work_title
 from fairshelf.imports.books.rows import derived_id
 from fairshelf.imports.interactions.events import one_row_a_pair
 from fairshelf.imports.options import ImportOptions
@@ -74,15 +74,20 @@ def _match(catalogue: Catalogue, row: ShelfRow) -> int | None:
     for isbn in row.isbns:
         if (key := catalogue.find(isbn)) is not None and catalogue.offered[key]:
             return key
-    title, authors = _title_words(row.title), set(author_keys(tuple(row.authors)))
+    title, authors = _title_words(row.title), credited_keys(row.authors)
     rows = {key for author in authors for key in catalogue.index.find("author", author)[0].tolist()}
     own: list[Book] = [catalogue.books[key] for key in sorted(rows)]
     if exact := next((book for book in own if _title_words(book.title or "") == title), None):
         return exact.key
     # Another edition will do, such as one with `A Novel` after its title, as long as it is plainly the same work.
     wanted = work_title(row.title)
-    near = [book for book in own if work_title(book.title or "") == wanted]
+    near = [book for book in own if work_title(book.title or "") == wanted and _is_same_work(book, row.title)]
     return near[0].key if len({book.series_position for book in near}) == 1 else None
+
+
+def _is_same_work(book: Book, title: str) -> bool:
+    other = book._replace(title=title)
+    return not are_other_works(book, other) and is_adaptation(book) == is_adaptation(other)
 
 
 @lru_cache(4096)

@@ -13,7 +13,7 @@ import numpy as np
 import polars as pl
 
 from fairshelf.domain.isbns import core
-from fairshelf.domain.people import author_keys
+from fairshelf.domain.people import credited_keys
 from fairshelf.domain.records import Book
 from fairshelf.domain.series import series_key, volumes_in_name
 from fairshelf.domain.text import WORD, fold, label, language_code
@@ -21,7 +21,7 @@ from fairshelf_model.arrays import Floats, Ints, Mask, offsets_of
 
 # For each facet, the book field that it reads, and a function from that field's value to its terms.
 _FACETS: dict[str, tuple[str, Callable[[Any], Iterable[str]]]] = {
-    "author": ("authors", author_keys),
+    "author": ("authors", credited_keys),
     "series": ("series", lambda name: [series_key(name)]),
     "other_series": ("other_series", lambda texts: [series_key(volumes_in_name(text)[0].series) for text in texts]),
     "genre": ("genres", partial(map, label)),
